@@ -1,0 +1,13 @@
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(qbecc_backend STATIC ${sources})
+add_library(QBE::backend ALIAS qbecc_backend)
+target_include_directories(qbecc_backend
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_features(qbecc_backend PUBLIC cxx_std_20)
+target_compile_options(qbecc_backend PRIVATE -ffp-contract=off)
+target_link_libraries(qbecc_backend PRIVATE Threads::Threads)
+set_target_properties(qbecc_backend PROPERTIES OUTPUT_NAME qbecc POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

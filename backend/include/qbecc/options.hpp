@@ -1,0 +1,31 @@
+// What a caller may choose about one compilation.
+#pragma once
+
+#include <string>
+
+namespace qbecc {
+
+enum class Level { O0, O1, O2 };
+
+/// How the code will be linked.
+enum class Linking {
+    Executable,      ///< into a PIE, a non-PIE or a static program
+    FixedExecutable, ///< into a non-PIE only, which also allows addresses narrower than `l` in data
+    SharedLibrary,   ///< into any program, or a shared library
+};
+
+struct Options {
+    std::string target; ///< a triple or a short name such as `rv64`; empty for the host
+    Level level = Level::O2;
+    Linking linking = Linking::Executable;
+    bool debug_lines = false;
+    bool keep_frame_pointer = false;
+    unsigned threads = 1; ///< the most to use; the output does not depend on it
+
+    bool verify = false; ///< run every checker after every pass
+    bool time_passes = false;
+    std::string print_after; ///< the name of a pass, or `all`
+    std::string dump_stages; ///< letters out of `PMNCFAILSR`
+};
+
+} // namespace qbecc

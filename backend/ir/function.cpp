@@ -1,0 +1,127 @@
+// A function's values and instruction lists. Its edges are in edges.cpp.
+#include "ir/function.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace qbecc {
+namespace {
+
+template <class T> Extent append_all(std::vector<T>& pool, std::span<const T> list) {
+    Extent extent{static_cast<uint32_t>(pool.size()), static_cast<uint32_t>(list.size())};
+    pool.insert(pool.end(), list.begin(), list.end());
+    return extent;
+}
+
+size_t home_of(const Inst& inst, size_t table_size) { return hash_of(inst) >> 32 & (table_size - 1); }
+
+} // namespace
+
+void Function::clear() {
+    signature = {};
+    calls_returning_twice = has_replacements = false;
+    slots.clear();
+    abi_types.clear();
+    insts_.clear();
+    links_.clear();
+    blocks_.clear();
+    operands_.clear();
+    edges_.clear();
+    signatures_.clear();
+    tables_.clear();
+    floating_table_.clear();
+    floating_count_ = 0;
+    ++shape_version_;
+}
+
+Value Function::constant(Type type, uint64_t bits) {
+    auto high = static_cast<Value>(is_wide(type) ? bits >> 32 : 0);
+    return floating(Inst::make(Op::Constant, type, static_cast<Value>(static_cast<uint32_t>(bits)), high));
+}
+
+Value Function::symbol_address(Symbol target, SymbolAccess access) {
+    return floating({Op::SymbolAddress, Type::Long, static_cast<uint8_t>(access), 0, {static_cast<Value>(target)}});
+}
+
+Value Function::slot_address(Slot slot) {
+    return floating(Inst::make(Op::SlotAddress, Type::Long, static_cast<Value>(slot)));
+}
+
+Value Function::floating(Inst inst) {
+    if (2 * size_t{floating_count_} >= floating_table_.size()) grow_floating_table();
+    size_t size = floating_table_.size();
+    for (size_t probe = home_of(inst, size);; probe = (probe + 1) & (size - 1)) {
+        Value& known = floating_table_[probe];
+        if (known == none<Value>) {
+            ++floating_count_;
+            return known = create(inst, location);
+        }
+        if (insts_[known] == inst) return known;
+    }
+}
+
+void Function::grow_floating_table() {
+    constexpr size_t first_size = 128;
+    const std::vector<Value> old = floating_table_;
+    size_t size = std::max(first_size, 4 * old.size());
+    floating_table_.assign(size, none<Value>);
+    for (Value value : old) {
+        if (value == none<Value>) continue;
+        size_t probe = home_of(insts_[value], size);
+        while (floating_table_[probe] != none<Value>) probe = (probe + 1) & (size - 1);
+        floating_table_[probe] = value;
+    }
+}
+
+// A listed instruction holds the start and length of its operands, then a phi's capacity or a call's signature.
+Inst Function::listed(Op op, Type type, std::span<const Value> list) {
+    Extent extent = append_all(operands_, list);
+    return Inst::numbered(op, type, extent.count, static_cast<Value>(extent.start), static_cast<Value>(extent.count));
+}
+
+Inst Function::call(const Signature& types, std::span<const Value> list) {
+    Inst inst = listed(Op::Call, types.result.is_aggregate() ? Type::None : types.result.type, list);
+    inst.args[2] = static_cast<Value>(signatures_.size());
+    signatures_.push_back(types);
+    return inst;
+}
+
+Inst Function::table_jump(Value index, std::span<const uint32_t> table) {
+    Extent extent = append_all(tables_, table);
+    return Inst::numbered(Op::Switch, Type::None, extent.count, index, static_cast<Value>(extent.start));
+}
+
+Value Function::add_phi(Block block, Type type, Value fill, Location where) {
+    uint32_t count = blocks_[block].predecessors.count;
+    auto start = static_cast<Value>(operands_.size());
+    operands_.resize(operands_.size() + count, fill);
+    Value phi = create(Inst::numbered(Op::Phi, type, count, start, static_cast<Value>(count)), where);
+    prepend(block, phi);
+    return phi;
+}
+
+Signature Function::add_signature(AbiType result, std::span<const AbiType> types, uint32_t named_count) {
+    return {result, append_all(abi_types, types), named_count};
+}
+
+Value Function::first_after_phis(Block block) const {
+    Value value = first(block);
+    while (insts_[value].op == Op::Phi || insts_[value].op == Op::Parameter) value = next(value);
+    return value;
+}
+
+Value Function::resolve_chain(Value value) {
+    Value root = value;
+    while (insts_[root].op == Op::Copy) root = insts_[root].args[0];
+    while (value != root) value = std::exchange(insts_[value].args[0], root);
+    return root;
+}
+
+void Function::resolve_replacements() {
+    if (!has_replacements) return;
+    for (Value value : insts_.indices())
+        if (block_of(value) != none<Block>) resolve_operands(value);
+    has_replacements = false;
+}
+
+} // namespace qbecc

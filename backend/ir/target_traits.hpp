@@ -1,0 +1,21 @@
+// What the optimiser may know about a target.
+#pragma once
+
+#include <cstdint>
+
+namespace qbecc {
+
+struct TargetTraits {
+    uint8_t integer_registers = 0; ///< that the allocator may use
+    uint8_t float_registers = 0;
+    /// Instructions that a `Select` costs. Every target compiles both kinds.
+    uint8_t integer_select_cost = 1;
+    uint8_t float_select_cost = 1;
+    bool has_rotate = false;
+    bool has_byte_swap = false;
+    bool has_multiply_high = false; ///< on longs; words multiply as longs instead
+    bool has_scaled_index = false;  ///< an address may be base + index * size at no cost
+    bool has_tail_calls = false;
+};
+
+} // namespace qbecc
