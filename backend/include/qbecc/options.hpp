@@ -19,8 +19,13 @@ struct Options {
     Level level = Level::O2;
     Linking linking = Linking::Executable;
     bool debug_lines = false;
+    bool keep_dbgloc = false; ///< as `debug_lines`, but only for a module that has a `dbgfile`
     bool keep_frame_pointer = false;
     unsigned threads = 1; ///< the most to use; the output does not depend on it
+
+    bool warnings = false;
+    bool warnings_are_errors = false;
+    unsigned error_limit = 20; ///< the most errors to report; zero for all
 
     bool verify = false; ///< run every checker after every pass
     bool time_passes = false;
