@@ -1,0 +1,62 @@
+# Labels: unit, driver, il, fuzz, bench, and whatever the subfolders add. A script that cannot run exits with 77.
+find_package(GTest REQUIRED)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
+include(GoogleTest)
+
+# Test code is mostly assertions, which take far longer to optimise than to run.
+function(qbecc_test_code target)
+    target_compile_options(${target} PRIVATE -O0)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+endfunction()
+
+add_library(qbecc_test_support STATIC support/sandbox.cpp)
+qbecc_test_code(qbecc_test_support)
+target_include_directories(qbecc_test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(qbecc_test_support PRIVATE
+    QBECC_BINARY_DIR="${PROJECT_BINARY_DIR}" QBECC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One GoogleTest program, FOLDER_tests, out of all the files in a folder.
+function(qbecc_google_tests folder)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    if(NOT sources)
+        return()
+    endif()
+    add_executable(${folder}_tests ${sources})
+    qbecc_test_code(${folder}_tests)
+    target_link_libraries(${folder}_tests PRIVATE qbecc_test_support GTest::gtest_main Threads::Threads ${ARGN})
+    gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+        PROPERTIES LABELS ${folder} TIMEOUT 300)
+endfunction()
+
+qbecc_google_tests(unit QBE::backend)
+if(TARGET unit_tests)
+    target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/backend)
+endif()
+qbecc_google_tests(driver)
+if(TARGET driver_tests)
+    add_dependencies(driver_tests qbecc)
+endif()
+
+function(qbecc_script_test name label script)
+    add_test(NAME ${name} COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/${script}
+        --qbecc ${PROJECT_BINARY_DIR}/bin/qbecc ${ARGN})
+    set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+file(GLOB toolchain_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/toolchains/*.toml)
+set(triples)
+foreach(file IN LISTS toolchain_files)
+    cmake_path(GET file STEM LAST_ONLY triple)
+    list(APPEND triples ${triple})
+endforeach()
+
+foreach(place IN ITEMS text interpreter LISTS triples)
+    qbecc_script_test(il.${place} il run_il.py -j1 --on ${place})
+endforeach()
+
+file(GLOB subfolder_lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(file IN LISTS subfolder_lists)
+    cmake_path(GET file PARENT_PATH folder)
+    add_subdirectory(${folder})
+endforeach()
