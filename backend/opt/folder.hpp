@@ -1,0 +1,53 @@
+// Builds instructions in their simplest, canonical form.
+//
+// Canonical means: constants on the right, shifts for products with a power of two, `Add` for the subtraction of a
+// constant, shift counts within the width, strict comparisons with constants, and constant offsets in the access.
+#pragma once
+
+#include "analysis/known_bits.hpp"
+#include "ir/target_traits.hpp"
+
+namespace qbecc {
+
+class Folder {
+public:
+    Folder(Function& function, const TargetTraits& target, Value position = none<Value>)
+        : function_(function), target_(target), position_(position) {}
+    virtual ~Folder() = default;
+
+    /// New instructions go before `position`, and take its location.
+    void move_before(Value position) { position_ = position; }
+
+    /// The value of `inst`: an existing one if it folds to that, or else a new instruction. Not for listed operations.
+    Value make(Inst inst);
+    Value make(Op op, Value left, Value right) { return make(Inst::make(op, function_.type_of(left), left, right)); }
+    /// With a constant on the right, of the type that the operation takes there.
+    Value make(Op op, Value left, uint64_t right);
+    Value compare(Condition condition, Value left, Value right) { return make(Inst::compare(condition, left, right)); }
+    Value select(Value condition, Value if_nonzero, Value if_zero) {
+        return make(Inst::make(Op::Select, function_.type_of(if_zero), condition, if_nonzero, if_zero));
+    }
+    /// Extends the low part of a word or a long.
+    Value extend(Type type, Width width, Value value);
+    /// The same bits as another type. A wider type gets zeros above them, a narrower one the low half.
+    Value reinterpret(Type type, Value value);
+
+    /// Returns a value that equals `inst`, whose operands are resolved. Or returns `none`, and leaves `inst` canonical.
+    Value simplify(Inst& inst);
+
+protected:
+    /// Puts an instruction that simplifies no further into the function.
+    virtual Value place(Inst inst) { return function_.insert_before(position_, inst); }
+    /// What is known of an integer at the current position.
+    virtual Range range_here(Value value) { return range_of(function_, value); }
+
+    Function& function_;
+    const TargetTraits& target_;
+    Value position_;
+
+private:
+    friend class Rules;
+    unsigned depth_ = 0; ///< of rules that are waiting for `make`
+};
+
+} // namespace qbecc

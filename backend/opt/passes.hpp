@@ -1,0 +1,22 @@
+// The target-independent passes. Each is described at the top of its file; pipeline.cpp puts them in order.
+#pragma once
+
+#include "opt/context.hpp"
+
+namespace qbecc {
+
+/// Turns slots into SSA values: all that it can, or at -O0 those that stand for temporaries.
+bool promote_slots(Function& function, PassContext& context);
+/// Folds, numbers values, forwards stores to loads and resolves known branches. Leaves dead code behind.
+bool simplify(Function& function, PassContext& context);
+/// Removes instructions whose results nothing needs, and phis that merge one value.
+bool remove_dead_code(Function& function, PassContext& context);
+/// Joins straight runs of blocks, and bypasses empty ones.
+bool tidy_blocks(Function& function, PassContext& context);
+/// Removes stores to private memory that nothing reads.
+bool remove_dead_stores(Function& function, PassContext& context);
+bool inline_calls(Function& function, PassContext& context);
+/// Finds wide loads, wide stores and byte swaps that are spelled a byte at a time.
+bool combine_bytes(Function& function, PassContext& context);
+
+} // namespace qbecc

@@ -1,0 +1,45 @@
+// What a caller knows about a callee: from its optimised body, or from its name if the C library defines it.
+#pragma once
+
+#include <memory>
+
+#include "opt/context.hpp"
+
+namespace qbecc {
+
+/// What a call may do, beyond reading its aggregate arguments and writing its result buffer. The default is anything.
+struct Effects {
+    static constexpr uint32_t tracked_arguments = 32;
+
+    bool reads = true;  ///< memory that the caller can see
+    bool writes = true; ///< likewise
+    /// It must run even if its result is unused: it may write, trap on purpose or never end.
+    bool is_required = true;
+    bool may_return = true;
+    /// One bit for each argument whose value the callee may keep or return.
+    uint32_t captured = UINT32_MAX;
+
+    bool captures(uint32_t argument) const { return argument >= tracked_arguments || (captured >> argument & 1) != 0; }
+};
+
+struct FunctionSummary {
+    Effects effects;
+    std::vector<AbiType> parameters;
+    AbiType result;
+
+    std::unique_ptr<Function> body; ///< null unless a caller may inline it
+    uint32_t size = 0;              ///< about as many machine instructions
+    uint64_t frame_size = 0;
+    /// One bit for each parameter that decides a branch, a callee or a divisor: a constant there saves work.
+    uint32_t deciding_parameters = 0;
+    bool is_accessor = false; ///< its only work is one load or store, which is how front ends spell `volatile`
+    bool has_loop = false;
+    bool has_call = false;
+};
+
+Effects effects_of(const Function& function, Value call, const PassContext& context);
+
+/// The name that a call names, if the module does not define it. Otherwise empty.
+std::string_view external_callee(const Function& function, Value call, const Module& module);
+
+} // namespace qbecc
