@@ -55,6 +55,13 @@ foreach(place IN ITEMS text interpreter LISTS triples)
     qbecc_script_test(il.${place} il run_il.py -j1 --on ${place})
 endforeach()
 
+# The benchmarks at their smallest, for the outputs that they check and not for their times.
+foreach(triple IN LISTS triples)
+    set(options --on ${triple} --scale 1 --quick --peers none --folder ${CMAKE_CURRENT_BINARY_DIR}/bench/${triple})
+    qbecc_script_test(bench.kernels.${triple} bench run_bench.py speed --only kernels ${options})
+endforeach()
+qbecc_script_test(bench.shapes bench run_bench.py shapes --scale 2 --folder ${CMAKE_CURRENT_BINARY_DIR}/bench)
+
 file(GLOB subfolder_lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(file IN LISTS subfolder_lists)
     cmake_path(GET file PARENT_PATH folder)

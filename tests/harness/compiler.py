@@ -97,6 +97,13 @@ class Compiler:
         pattern = f"{machine.machine}-*{machine.sysname.lower()}"
         return next((target for target in self.targets if matches(target.triple, [pattern])), None)
 
+    def select(self, patterns: Sequence[str]) -> list[Target]:
+        """The targets that match any of the patterns, one of which may be `host`."""
+        chosen = [t for t in self.targets if matches(t.triple, patterns) or ("host" in patterns and t == self.host)]
+        if not chosen:
+            raise SystemExit(f"no target matches {','.join(patterns)}")
+        return chosen
+
 
 def command_line(description: str | None, jobs: bool = True) -> argparse.ArgumentParser:
     """A parser with the options that every script has."""
