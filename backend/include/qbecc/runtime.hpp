@@ -1,0 +1,24 @@
+// The tiny runtime, whose sources are part of the library.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "qbecc/source.hpp"
+
+namespace qbecc {
+
+struct TinyRuntime {
+    /// To follow the program's own sources. All are libraries but the entry, which uses `main`.
+    std::vector<Source> sources;
+    /// To assemble with the program. Empty where the system needs none.
+    std::string_view assembly;
+    /// The symbols that `sources` leave to `assembly`, the linker or the system all start with this, except `main` and
+    /// what Windows imports.
+    static constexpr std::string_view reserved_prefix = "__";
+};
+
+/// The runtime for a target, given by its full triple, if there is one.
+std::optional<TinyRuntime> tiny_runtime(std::string_view triple);
+
+} // namespace qbecc
