@@ -90,6 +90,7 @@ private:
     void visit_call(Value call);
     void settle_phis();
     Origin derive(Value value);
+    Origin derive_phi(Value phi);
     Origin merge(Origin one, Origin other);
     Origin trace(Value address, unsigned depth) const;
     bool call_may_touch(Value call, const Access& access, bool writing) const;

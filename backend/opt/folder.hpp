@@ -1,13 +1,15 @@
 // Builds instructions in their simplest, canonical form.
 //
 // Canonical means: constants on the right, shifts for products with a power of two, `Add` for the subtraction of a
-// constant, shift counts within the width, strict comparisons with constants, and constant offsets in the access.
+// constant, shift counts within the width, and constant offsets in the access.
 #pragma once
 
 #include "analysis/known_bits.hpp"
 #include "ir/target_traits.hpp"
 
 namespace qbecc {
+
+constexpr bool is_shift(Op op) { return op >= Op::ShiftLeft && op <= Op::RotateRight; }
 
 class Folder {
 public:
@@ -32,7 +34,8 @@ public:
     /// The same bits as another type. A wider type gets zeros above them, a narrower one the low half.
     Value reinterpret(Type type, Value value);
 
-    /// Returns a value that equals `inst`, whose operands are resolved. Or returns `none`, and leaves `inst` canonical.
+    /// Returns a value that equals `inst`, or returns `none` and leaves `inst` canonical. `inst` is a copy, outside the
+    /// function, and its operands are resolved.
     Value simplify(Inst& inst);
 
 protected:
@@ -40,6 +43,8 @@ protected:
     virtual Value place(Inst inst) { return function_.insert_before(position_, inst); }
     /// What is known of an integer at the current position.
     virtual Range range_here(Value value) { return range_of(function_, value); }
+    /// The outcome of a comparison, if the branches that lead here settle it.
+    virtual std::optional<bool> outcome_here(Condition, Value, Value) { return std::nullopt; }
 
     Function& function_;
     const TargetTraits& target_;

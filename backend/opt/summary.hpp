@@ -16,7 +16,8 @@ struct Effects {
     /// It must run even if its result is unused: it may write, trap on purpose or never end.
     bool is_required = true;
     bool may_return = true;
-    /// One bit for each argument whose value the callee may keep or return.
+    bool returns_first_argument = false;
+    /// One bit for each argument whose value the callee may keep, or return in any other way.
     uint32_t captured = UINT32_MAX;
 
     bool captures(uint32_t argument) const { return argument >= tracked_arguments || (captured >> argument & 1) != 0; }

@@ -1,0 +1,255 @@
+#include "opt/ssa_builder.hpp"
+
+#include <bit>
+#include <utility>
+
+namespace qbecc {
+namespace {
+
+/// Dominance frontiers, without storing them: their total size can be quadratic.
+///
+/// Edges are sorted by the preorder position of their source, so those that leave a subtree are a run. An edge's key is
+/// the position of the previous source with the same target, or else of the target's parent. The frontier of a block is
+/// then the targets in its run whose key lies before the block, and a tree of minima finds just those.
+class Frontiers {
+public:
+    Frontiers(const Function& function, const Dominators& dominators, Arena& scratch)
+        : dominators_(dominators), first_edge_(scratch, dominators.preorder.size() + 1), edges_(scratch),
+          minima_(scratch, 0), undo_(scratch) {
+        Table<Block, uint32_t> last_source(scratch, function.block_count());
+        for (Block block : dominators.preorder) {
+            uint32_t position = first_edge_.size();
+            first_edge_.push(edges_.size());
+            for (Edge edge : function.successors(block)) {
+                Block parent = dominators.parent(edge.block);
+                if (parent == block) continue;
+                uint32_t previous = std::exchange(last_source[edge.block], position);
+                edges_.push({edge.block, std::max(previous, dominators.nodes[parent].position)});
+            }
+        }
+        first_edge_.push(edges_.size());
+    }
+
+    /// Visits the frontier of `block`, but may skip what it has visited since the last `rewind`.
+    template <class Visit> void visit(Block block, Visit&& report) {
+        const Dominators::Node& node = dominators_.nodes[block];
+        Query query{first_edge_[node.position], first_edge_[node.position + node.subtree_size], node.position};
+        if (query.end - query.begin > longest_scan) {
+            if (minima_.empty()) build_minima();
+            descend(1, 0, leaf_count_, query, report);
+            return;
+        }
+        for (uint32_t i = query.begin; i < query.end; ++i)
+            if (edges_[i].key < query.bound) report(edges_[i].target);
+    }
+
+    void rewind() {
+        while (!undo_.empty()) {
+            auto [node, key] = undo_.pop();
+            minima_[node] = key;
+        }
+    }
+
+private:
+    static constexpr uint32_t longest_scan = 48;
+    struct JoinEdge {
+        Block target;
+        uint32_t key;
+    };
+    struct Query {
+        uint32_t begin;
+        uint32_t end;
+        uint32_t bound;
+    };
+    struct Undo {
+        uint32_t node;
+        uint32_t key;
+    };
+
+    void build_minima() {
+        leaf_count_ = std::bit_ceil(edges_.size());
+        minima_.resize(2 * leaf_count_, UINT32_MAX);
+        for (uint32_t i = 0; i < edges_.size(); ++i) minima_[leaf_count_ + i] = edges_[i].key;
+        for (uint32_t node = leaf_count_; --node > 0;) minima_[node] = smaller_child(node);
+    }
+    uint32_t smaller_child(uint32_t node) const { return std::min(minima_[2 * node], minima_[2 * node + 1]); }
+
+    template <class Visit> void descend(uint32_t node, uint32_t begin, uint32_t end, Query query, Visit& report) {
+        if (minima_[node] >= query.bound || end <= query.begin || begin >= query.end) return;
+        uint32_t key = UINT32_MAX;
+        if (node >= leaf_count_) {
+            report(edges_[begin].target);
+        } else {
+            uint32_t middle = (begin + end) / 2;
+            descend(2 * node, begin, middle, query, report);
+            descend(2 * node + 1, middle, end, query, report);
+            key = smaller_child(node);
+        }
+        if (key != minima_[node]) undo_.push({node, std::exchange(minima_[node], key)});
+    }
+
+    const Dominators& dominators_;
+    List<uint32_t> first_edge_;
+    List<JoinEdge> edges_;
+    List<uint32_t> minima_;
+    List<Undo> undo_;
+    uint32_t leaf_count_ = 0;
+};
+
+} // namespace
+
+/// Gives the stand-ins of one variable after another their values.
+///
+/// Time runs through the dominator preorder, with one tick for a block's start and one for its end. A definition holds
+/// from its own tick to the end of its subtree, except where a later one does, so a sorted timeline answers any read.
+class SsaBuilder::Resolver {
+public:
+    explicit Resolver(SsaBuilder& builder)
+        : function_(builder.function_), dominators_(builder.dominators_), sites_(builder.sites_),
+          frontiers_(function_, dominators_, builder.scratch_), has_phi_(builder.scratch_, function_.block_count()),
+          definitions_(builder.scratch_), timeline_(builder.scratch_), open_(builder.scratch_),
+          unfilled_(builder.scratch_) {}
+
+    void resolve(const State& variable) {
+        type_ = variable.type;
+        collect_definitions(variable);
+        build_timeline();
+        for (uint32_t read = variable.last_read; read != no_site; read = sites_[read].previous)
+            function_.replace(sites_[read].value, value_at(start_of(sites_[read].block)));
+        while (!unfilled_.empty()) {
+            Value phi = unfilled_.pop();
+            auto predecessors = function_.predecessors(function_.block_of(phi));
+            for (size_t i = 0; i < predecessors.size(); ++i) {
+                Value operand = value_at(start_of(predecessors[i].block) + 1);
+                function_.operands(phi)[i] = operand;
+            }
+        }
+    }
+
+private:
+    struct Definition {
+        uint32_t time;
+        Block block;
+        Value value; ///< `none` for a phi that nothing has read yet
+    };
+    struct Change {
+        uint32_t time;
+        uint32_t definition;
+    };
+
+    uint32_t start_of(Block block) const { return 2 * dominators_.nodes[block].position; }
+    uint32_t end_of_subtree(Block block) const { return start_of(block) + 2 * dominators_.nodes[block].subtree_size; }
+
+    /// The least depth at which a phi can be needed. A first write that dominates all else confines the variable.
+    uint32_t shallowest_phi(const State& variable) const {
+        if (definitions_.empty()) return 0;
+        Block scope = definitions_.back().block;
+        uint32_t first_read = variable.last_read;
+        while (sites_[first_read].previous != no_site) first_read = sites_[first_read].previous;
+        bool confines =
+            start_of(sites_[first_read].block) > start_of(scope) && dominators_.dominates(scope, variable.block);
+        return confines ? dominators_.nodes[scope].depth + 1 : 0;
+    }
+
+    void collect_definitions(const State& variable) {
+        definitions_.clear();
+        for (uint32_t write = variable.last_write; write != no_site; write = sites_[write].previous)
+            definitions_.push({start_of(sites_[write].block) + 1, sites_[write].block, sites_[write].value});
+        uint32_t shallowest = shallowest_phi(variable);
+        ++stamp_;
+        for (uint32_t i = 0; i < definitions_.size(); ++i) {
+            if (dominators_.nodes[definitions_[i].block].depth < shallowest) continue;
+            frontiers_.visit(definitions_[i].block, [&](Block join) {
+                if (dominators_.nodes[join].depth >= shallowest && std::exchange(has_phi_[join], stamp_) != stamp_)
+                    definitions_.push({start_of(join), join, none<Value>});
+            });
+        }
+        frontiers_.rewind();
+        std::sort(definitions_.begin(), definitions_.end(),
+                  [](const Definition& one, const Definition& other) { return one.time < other.time; });
+    }
+
+    void build_timeline() {
+        timeline_.clear();
+        timeline_.push({0, no_site});
+        auto close_until = [&](uint32_t time) {
+            while (!open_.empty() && open_.back().time <= time) {
+                uint32_t end = open_.pop().time;
+                timeline_.push({end, open_.empty() ? no_site : open_.back().definition});
+            }
+        };
+        for (uint32_t i = 0; i < definitions_.size(); ++i) {
+            close_until(definitions_[i].time);
+            timeline_.push({definitions_[i].time, i});
+            open_.push({end_of_subtree(definitions_[i].block), i});
+        }
+        close_until(UINT32_MAX);
+    }
+
+    Value value_at(uint32_t time) {
+        const Change* after = std::partition_point(timeline_.begin(), timeline_.end(),
+                                                   [&](const Change& change) { return change.time <= time; });
+        if (after[-1].definition == no_site) return function_.undefined(type_);
+        Definition& definition = definitions_[after[-1].definition];
+        if (definition.value == none<Value>) {
+            Location where = function_.location_of(function_.first(definition.block));
+            definition.value = function_.add_phi(definition.block, type_, none<Value>, where);
+            unfilled_.push(definition.value);
+        }
+        return definition.value;
+    }
+
+    Function& function_;
+    const Dominators& dominators_;
+    const List<Site>& sites_;
+    Frontiers frontiers_;
+    Table<Block, uint32_t> has_phi_; ///< if it holds the current stamp
+    uint32_t stamp_ = 0;
+    Type type_ = Type::None;
+    List<Definition> definitions_;
+    List<Change> timeline_;
+    List<Change> open_; ///< the definitions that still hold, each with the time at which it ends
+    List<Value> unfilled_;
+};
+
+SsaBuilder::SsaBuilder(Function& function, const Dominators& dominators, Arena& scratch)
+    : function_(function), dominators_(dominators), scratch_(scratch), variables_(scratch), sites_(scratch, 64) {}
+
+Variable SsaBuilder::add_variable(Type type, bool is_written_once) {
+    variables_.push({type, is_written_once});
+    return static_cast<Variable>(variables_.size() - 1);
+}
+
+void SsaBuilder::write(Variable variable, Block block, Value value) {
+    State& state = variables_[raw(variable)];
+    if (state.last_write == no_site || sites_[state.last_write].block != block) {
+        sites_.push({block, value, state.last_write});
+        state.last_write = sites_.size() - 1;
+    }
+    sites_[state.last_write].value = state.value = value;
+    state.block = block;
+}
+
+Value SsaBuilder::read(Variable variable, Block block, Value spare) {
+    State& state = variables_[raw(variable)];
+    if (state.block == block) return state.value;
+    if (state.is_written_once && state.last_write != no_site &&
+        dominators_.dominates(sites_[state.last_write].block, block))
+        return sites_[state.last_write].value;
+    if (block == Function::entry) return function_.undefined(state.type);
+    state.block = block;
+    state.value = spare != none<Value> ? spare : function_.create(Inst::make(Op::Removed, state.type), {});
+    sites_.push({block, state.value, state.last_read});
+    state.last_read = sites_.size() - 1;
+    has_stand_ins_ = true;
+    return state.value;
+}
+
+void SsaBuilder::finish() {
+    if (!has_stand_ins_) return;
+    Resolver resolver(*this);
+    for (const State& variable : variables_)
+        if (variable.last_read != no_site) resolver.resolve(variable);
+}
+
+} // namespace qbecc
