@@ -23,6 +23,11 @@ struct Options {
     bool keep_frame_pointer = false;
     unsigned threads = 1; ///< the most to use; the output does not depend on it
 
+    /// WebAssembly only: write a linked, binary module in place of text. Unless `linking` is `SharedLibrary`, that is
+    /// a program: it starts at `_start`, and an undefined symbol is an error.
+    bool binary_module = false;
+    unsigned stack_size = 8 << 20; ///< WebAssembly only: the bytes of stack in linear memory
+
     bool warnings = false;
     bool warnings_are_errors = false;
     unsigned error_limit = 20; ///< the most errors to report; zero for all
