@@ -59,7 +59,7 @@ struct Pass {
 };
 
 /// Runs the rows that apply. After each it resolves replacements and resets the scratch memory, then prints and
-/// verifies the function if the options say so.
-void run_passes(std::span<const Pass> passes, Function& function, PassContext& context);
+/// verifies the function if the options say so. Returns whether any row changed it.
+bool run_passes(std::span<const Pass> passes, Function& function, PassContext& context);
 
 } // namespace qbecc

@@ -26,7 +26,7 @@ public:
 
     /// Overwrites `function` with the checked IR of a symbol of kind `Function`. False if it has errors.
     bool parse_function(Symbol symbol, Function& function);
-    /// Parses each function that is not from a library and was not parsed yet. False if the module has any error.
+    /// Parses every function but the library ones that go unused. False if the module has any error.
     bool check();
     /// All that was found so far, in source order.
     std::vector<Diagnostic> diagnostics() const;

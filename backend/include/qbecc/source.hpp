@@ -17,6 +17,7 @@ struct Source {
     std::string text;
     Kind kind = Kind::Program;
     std::vector<std::string> required{}; ///< exported names to keep as if the program used them
+    std::vector<std::string> provided{}; ///< names defined outside the module, which libraries do not supply
 };
 
 } // namespace qbecc

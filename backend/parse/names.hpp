@@ -1,0 +1,76 @@
+// Names, and a table that interns them.
+#pragma once
+
+#include <bit>
+#include <string_view>
+
+#include "support/arena.hpp"
+
+namespace qbecc {
+
+/// The hash reads the text as a number in base 257, so two short names are equal if their hashes are.
+struct Name {
+    static constexpr size_t longest_exact = 7;
+    std::string_view text;
+    uint64_t hash = 0;
+
+    static constexpr uint64_t step(uint64_t hash, char letter) { return hash * 257 + static_cast<uint8_t>(letter); }
+    static constexpr Name of(std::string_view text) {
+        Name name{text};
+        for (char letter : text) name.hash = step(name.hash, letter);
+        return name;
+    }
+    /// Where to start looking in a table of 2^`bits` entries.
+    constexpr uint32_t home(unsigned bits) const { return hash * 0x9e3779b97f4a7c15 >> (64 - bits); }
+    constexpr bool operator==(const Name& other) const {
+        return hash == other.hash && text.size() == other.text.size() &&
+               (text.size() <= longest_exact || text == other.text);
+    }
+};
+
+/// Numbers names in the order that they are first seen, and keeps an `Info` for each.
+template <Index I, class Info> class NameTable {
+public:
+    explicit NameTable(Arena& arena, uint32_t expected_count = 16) : arena_(&arena), entries_(arena, expected_count) {
+        rebuild(std::bit_width(expected_count) + 1);
+    }
+
+    I find(Name name) const { return bucket_of(name); }
+    I intern(Name name) {
+        I& bucket = bucket_of(name);
+        if (bucket != none<I>) return bucket;
+        I index = bucket = static_cast<I>(entries_.size());
+        entries_.push({name, Info{}});
+        if (entries_.size() >> (bits_ - 1) != 0) [[unlikely]]
+            rebuild(bits_ + 2);
+        return index;
+    }
+    Info& operator[](I index) const { return entries_[raw(index)].info; }
+    std::string_view name_of(I index) const { return entries_[raw(index)].name.text; }
+    Indices<I> indices() const { return {entries_.size()}; }
+
+private:
+    struct Entry {
+        Name name;
+        Info info;
+    };
+    I& bucket_of(Name name) const {
+        uint32_t probe = name.home(bits_);
+        while (buckets_[probe] != none<I> && entries_[raw(buckets_[probe])].name != name)
+            probe = (probe + 1) & ((1U << bits_) - 1);
+        return buckets_[probe];
+    }
+    [[gnu::noinline]] void rebuild(unsigned bits) {
+        bits_ = bits;
+        buckets_ = arena_->allocate<I>(size_t{1} << bits);
+        std::memset(buckets_, 0xff, sizeof(I) << bits);
+        for (I index : indices()) bucket_of(entries_[raw(index)].name) = index;
+    }
+
+    Arena* arena_;
+    List<Entry> entries_;
+    I* buckets_ = nullptr; ///< open addressing, at most half full
+    unsigned bits_ = 0;
+};
+
+} // namespace qbecc
