@@ -1,0 +1,31 @@
+/* Entry and system calls for Linux on RISC-V. */
+	.text
+
+	.globl _start
+_start:
+	li s0, 0
+	mv a0, sp
+	call __linux_enter
+
+/* (block, size, alignment). The thread pointer is the start of the block. */
+	.globl __linux_set_thread_data
+__linux_set_thread_data:
+	mv tp, a0
+	ret
+
+.macro linux_call name, number
+	.globl __linux_\name
+__linux_\name:
+	li a7, \number
+	ecall
+	ret
+.endm
+
+	linux_call read, 63
+	linux_call write, 64
+	linux_call ioctl, 29
+	linux_call mmap, 222
+	linux_call munmap, 215
+	linux_call getpid, 172
+	linux_call kill, 129
+	linux_call exit_group, 94
