@@ -6,7 +6,6 @@
     tests/run_il.py my-test.ssa --on riscv64 -O2    one file
 """
 
-import operator
 import os
 import sys
 import textwrap
@@ -71,7 +70,8 @@ def main() -> int:
     levels = [f"-O{level}" for level in options.levels] if options.levels else LEVELS
     jobs = list(Runner(qbecc, levels, not options.alone).plan(tests, lambda place: matches(place, places)))
     with ThreadPoolExecutor(options.jobs) as pool:
-        results = (result for results in pool.map(operator.call, jobs) for result in results)
+        pending = [pool.submit(job) for job in jobs]
+        results = (result for future in pending for result in future.result())
         status = report(results, len(files) - len(tests))
     # Checks that need no tools do not make up for a target that cannot run its programs.
     chosen = [target for target in qbecc.targets if target.triple in places]

@@ -1,0 +1,1 @@
+"""The fuzzers: random programs compared with the interpreter, and random signatures compared with a C compiler."""
