@@ -1,0 +1,34 @@
+// Copies the blocks of one function into another: to inline it, or to keep it without the gaps that passes leave.
+#pragma once
+
+#include "ir/function.hpp"
+#include "support/arena.hpp"
+
+namespace qbecc {
+
+class BodyCopier {
+public:
+    BodyCopier(const Function& source, Function& target, Arena& scratch);
+
+    /// Makes the copy use `replacement` in place of `original`, which is then not copied.
+    void substitute(Value original, Value replacement) { values_[original] = replacement; }
+    /// `order` is a reverse postorder of the source. Its entry continues `start`, which has no terminator yet.
+    void copy_blocks(std::span<const Block> order, Block start);
+    /// For a source of one block: copies all but its terminator.
+    void copy_straight_line(Value position);
+
+    Value copy_of(Value original);
+    Block copy_of(Block original) const { return blocks_[original]; }
+
+private:
+    Value copy_instruction(Value original);
+    void fill_phis(Block original);
+
+    const Function& source_;
+    Function& target_;
+    Table<Value, Value> values_;
+    Table<Block, Block> blocks_;
+    List<Value> operands_;
+};
+
+} // namespace qbecc

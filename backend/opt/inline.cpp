@@ -1,0 +1,238 @@
+// Inlining. Callees are optimised first, so their sizes are real and their own callees are already inside them.
+//
+// A call is inlined if the code shrinks, if it is the function's only use, or if the growth is within an allowance that
+// rises where the call is likely to be hot or the body to fold. A caller has a budget for code and one for stack.
+#include <tuple>
+
+#include "opt/body_copier.hpp"
+#include "opt/passes.hpp"
+#include "opt/summary.hpp"
+
+namespace qbecc {
+namespace {
+
+// Sizes are in instructions.
+constexpr int free_growth = 3; ///< too little to weigh
+constexpr int base_allowance = 10;
+constexpr int loop_allowance = 40; ///< for each of the first two levels of loop around the call
+constexpr int constant_allowance = 50;
+constexpr int memory_allowance = 16; ///< for a slot or aggregate that may then be promoted
+constexpr int shared_allowance = 80; ///< for all the calls of a local function together
+constexpr uint32_t largest_copied = 200;
+constexpr uint32_t largest_moved = 1500; ///< of a function with one use
+constexpr uint32_t largest_caller = 12000;
+constexpr int least_budget = 400;
+
+/// Bytes that a frame may always gain. Beyond that it may double, so a recursion needs stack in proportion.
+constexpr uint64_t free_frame_growth = 256;
+
+class Inliner {
+public:
+    Inliner(Function& function, PassContext& context)
+        : function_(function), context_(context), sites_(context.scratch), blocks_(context.scratch) {}
+
+    bool run() {
+        find_sites();
+        if (sites_.empty()) return false;
+        choose_sites();
+        bool changed = false;
+        bool may_strand_blocks = false;
+        // Last to first within a block, so that splitting it moves each instruction once.
+        for (uint32_t i = sites_.size(); i-- > 0;) {
+            if (!sites_[i].is_chosen) continue;
+            expand(sites_[i].call, *sites_[i].callee);
+            changed = true;
+            may_strand_blocks |= !sites_[i].callee->effects.may_return;
+        }
+        if (may_strand_blocks) remove_unreachable_blocks(function_, context_.flow);
+        return changed;
+    }
+
+private:
+    struct Site {
+        Value call;
+        const FunctionSummary* callee;
+        int growth;
+        uint32_t depth = 0;
+        bool is_chosen = false;
+    };
+
+    void find_sites() {
+        for (Block block : context_.flow.order().blocks) {
+            for (Value value : function_.instructions(block)) {
+                ++size_;
+                if (function_[value].op != Op::Call) continue;
+                const FunctionSummary* callee = summary_of_callee(function_, value, context_);
+                if (callee == nullptr || callee->body == nullptr) continue;
+                int call_size = static_cast<int>(function_.operands(value).size()) + 1;
+                sites_.push({value, callee, static_cast<int>(callee->size) - call_size});
+            }
+        }
+    }
+
+    bool is_constant(Value value) const {
+        const Inst& inst = function_[value];
+        bool is_conversion = inst.op == Op::Extend || inst.op == Op::Truncate || inst.op == Op::Negate;
+        return has(function_[is_conversion ? inst.args[0] : value].op, OpInfo::Floating);
+    }
+
+    int allowance(const Site& site) const {
+        const FunctionSummary& callee = *site.callee;
+        if (!callee.effects.may_return || function_[function_.terminator(function_.block_of(site.call))].op == Op::Halt)
+            return 0;
+        int total = base_allowance + loop_allowance * static_cast<int>(std::min(site.depth, 2U));
+        auto arguments = function_.operands(site.call).subspan(1);
+        for (uint32_t i = 0; i < arguments.size() && i < Effects::tracked_arguments; ++i) {
+            if (i >= callee.parameters.size() || callee.parameters[i].is_aggregate() ||
+                (function_[arguments[i]].op == Op::SlotAddress && !callee.effects.captures(i)))
+                total += memory_allowance;
+            else if ((callee.deciding_parameters >> i & 1) != 0 && is_constant(arguments[i]))
+                total += constant_allowance;
+        }
+        Symbol symbol = callee.body->symbol;
+        if (!context_.module.symbols[symbol].is_exported)
+            total += shared_allowance / static_cast<int>(std::max(context_.callees.reference_count(symbol), 2U));
+        return total;
+    }
+
+    void choose_sites() {
+        uint64_t own_frame = 0;
+        for (const SlotInfo& slot : function_.slots) own_frame += slot.size;
+        uint64_t frame_budget = free_frame_growth + own_frame;
+        int budget = std::max(least_budget, static_cast<int>(size_));
+        auto choose = [&](Site& site) {
+            // Small frames are aggregates that promotion will take.
+            uint64_t frame = site.callee->has_call || site.callee->has_loop ? site.callee->frame_size
+                             : site.callee->frame_size > free_frame_growth  ? site.callee->frame_size
+                                                                            : 0;
+            if (frame > frame_budget) return;
+            frame_budget -= frame;
+            size_ += std::max(site.growth, 0);
+            site.is_chosen = true;
+        };
+
+        List<Site*> weighed(context_.scratch);
+        for (Site& site : sites_) {
+            if (site.growth <= free_growth || (site.callee->is_only_called_once && size_ < largest_caller))
+                choose(site);
+            else if (site.callee->size <= largest_copied && context_.options.level == Level::O2)
+                weighed.push(&site);
+        }
+        if (weighed.empty()) return;
+        const Loops& loops = context_.flow.loops();
+        for (Site* site : weighed) site->depth = loops.depth(function_.block_of(site->call));
+        std::sort(weighed.begin(), weighed.end(), [](const Site* one, const Site* other) {
+            return std::tuple(other->depth, one->growth, one) < std::tuple(one->depth, other->growth, other);
+        });
+        for (Site* site : weighed) {
+            if (site->growth > budget || site->growth > allowance(*site)) continue;
+            choose(*site);
+            if (site->is_chosen) budget -= site->growth;
+        }
+    }
+
+    Value blit(Value position, Aggregate aggregate, Value destination, Value source) {
+        auto size = static_cast<uint32_t>(context_.module.aggregates[aggregate].size);
+        return function_.insert_before(position, Inst::numbered(Op::Blit, Type::None, size, destination, source));
+    }
+
+    /// A value as the other side of a call receives it.
+    Value sent(Value position, const AbiType& type, Value value) {
+        if (type.width == Width::Full) return value;
+        return function_.insert_before(position, Inst::extend(Type::Word, type.width, value));
+    }
+
+    void pass_arguments(Value call, const Function& body, BodyCopier& copier) {
+        for (Value parameter = body.first(Function::entry); body[parameter].op == Op::Parameter;
+             parameter = body.next(parameter)) {
+            uint32_t number = body[parameter].number();
+            AbiType type = function_.parameters(function_.signature_of(call))[number];
+            Value argument = sent(call, type, function_.operands(call)[number + 1]);
+            if (type.is_aggregate()) {
+                const AggregateInfo& aggregate = context_.module.aggregates[type.aggregate];
+                Slot slot = function_.slots.add({static_cast<uint32_t>(aggregate.size),
+                                                 std::max(aggregate.alignment, 8U), function_.location_of(call)});
+                Value copy = function_.slot_address(slot);
+                blit(call, type.aggregate, copy, argument);
+                argument = copy;
+            }
+            copier.substitute(parameter, argument);
+        }
+    }
+
+    /// Does what the callee's `exit` does, before `position`. Returns the call's value, if it has one.
+    Value take_result(Value call, const Function& body, Value exit, BodyCopier& copier, Value position) {
+        Type type = function_.type_of(call);
+        if (body.operands(exit).empty()) return type == Type::None ? none<Value> : function_.undefined(type);
+        Value value = copier.copy_of(body.operands(exit)[0]);
+        const AbiType& result = body.signature.result;
+        if (result.is_aggregate()) blit(position, result.aggregate, function_.operands(call).back(), value);
+        return type == Type::None ? none<Value> : sent(position, result, value);
+    }
+
+    void expand(Value call, const FunctionSummary& callee) {
+        const Function& body = *callee.body;
+        BodyCopier copier(body, function_, context_.scratch);
+        pass_arguments(call, body, copier);
+        Value result = none<Value>;
+        if (Value exit = body.terminator(Function::entry); body[exit].op == Op::Return) {
+            copier.copy_straight_line(call);
+            result = take_result(call, body, exit, copier, call);
+        } else {
+            result = expand_blocks(call, body, copier);
+        }
+        if (callee.is_accessor)
+            for (Value value : body.instructions(Function::entry))
+                if (body[value].op == Op::Load || body[value].op == Op::Store)
+                    function_[copier.copy_of(value)].flags |= Inst::Volatile;
+        if (result == none<Value>)
+            function_.remove(call);
+        else
+            function_.replace(call, result);
+    }
+
+    Value expand_blocks(Value call, const Function& body, BodyCopier& copier) {
+        Block head = function_.block_of(call);
+        Block tail = function_.split_block(call);
+        blocks_.clear();
+        for (Block block : body.blocks()) blocks_.push(block);
+        copier.copy_blocks({blocks_.data(), blocks_.size()}, head);
+        Type type = function_.type_of(call);
+        Value phi =
+            type == Type::None ? none<Value> : function_.add_phi(tail, type, none<Value>, function_.location_of(call));
+        for (Block block : body.blocks()) {
+            Value exit = body.terminator(block);
+            if (body[exit].op != Op::Return) continue;
+            Value jump = copier.copy_of(exit);
+            Value value = take_result(call, body, exit, copier, jump);
+            function_[jump] = Inst::make(Op::Jump, Type::None);
+            uint32_t arrival = function_.add_edge(copier.copy_of(block), tail);
+            if (phi != none<Value>) function_.operands(phi)[arrival] = value;
+        }
+        return phi;
+    }
+
+    Function& function_;
+    PassContext& context_;
+    List<Site> sites_;
+    List<Block> blocks_;
+    uint32_t size_ = 0;
+};
+
+} // namespace
+
+bool may_be_inlined(const FunctionSummary& summary, const Options& options) {
+    constexpr uint64_t largest_frame = 1 << 16;
+    uint32_t largest = summary.is_only_called_once  ? largest_moved
+                       : options.level == Level::O2 ? largest_copied
+                                                    : summary.parameters.size() + 2 + free_growth;
+    return summary.size <= largest && summary.frame_size <= largest_frame;
+}
+
+bool inline_calls(Function& function, PassContext& context) {
+    // A callee's slots and values would have to stay in memory there.
+    if (function.calls_returning_twice) return false;
+    return Inliner(function, context).run();
+}
+
+} // namespace qbecc

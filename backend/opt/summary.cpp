@@ -1,0 +1,263 @@
+// Summaries of optimised functions, and of the C library's.
+#include "opt/summary.hpp"
+
+#include "opt/aliases.hpp"
+#include "opt/body_copier.hpp"
+#include "opt/pipeline.hpp"
+
+namespace qbecc {
+namespace {
+
+struct LibraryFunction {
+    std::string_view name;
+    std::string_view parameters; ///< a type's letter for each
+    Effects effects;
+};
+
+constexpr Effects ends{.may_return = false};
+constexpr Effects inspects{.writes = false, .is_required = false, .captured = 0};
+constexpr Effects searches{.writes = false, .is_required = false};
+constexpr Effects fills{.returns_first_argument = true, .captured = 0};
+
+constexpr LibraryFunction library[] = {
+    {"memcpy", "lll", fills},     {"memmove", "lll", fills},
+    {"memset", "lwl", fills},     {"memcmp", "lll", inspects},
+    {"strlen", "l", inspects},    {"strcmp", "ll", inspects},
+    {"strncmp", "lll", inspects}, {"memchr", "lwl", searches},
+    {"strchr", "lw", searches},   {"abort", "", ends},
+    {"exit", "w", ends},          {"_exit", "w", ends},
+    {"longjmp", "lw", ends},      {"_longjmp", "lw", ends},
+    {"siglongjmp", "lw", ends},   {"__assert_fail", "llwl", ends},
+};
+
+Effects library_effects(std::string_view name, AbiType result, std::span<const AbiType> types) {
+    auto is_spelled = [](const AbiType& type, char letter) {
+        return letter_of(type.type) == letter && type == AbiType{type.type};
+    };
+    for (const auto& [known, letters, effects] : library) {
+        if (known != name) continue;
+        bool fits = std::equal(types.begin(), types.end(), letters.begin(), letters.end(), is_spelled) &&
+                    !result.is_aggregate() &&
+                    (!effects.returns_first_argument || result.type == Type::None || result.type == Type::Long);
+        return fits ? effects : Effects{};
+    }
+    return {};
+}
+
+/// About how many machine instructions it takes.
+uint32_t size_of(const Function& function, Value value) {
+    switch (function[value].op) {
+    case Op::Parameter:
+    case Op::Phi:
+    case Op::Truncate:
+    case Op::Jump:
+    case Op::Return: return 0;
+    case Op::Blit: return 2 + std::min(function[value].number(), 64U) / 8;
+    case Op::Call: return function.operands(value).size() + 1;
+    case Op::Switch: return 4;
+    default: return 1;
+    }
+}
+
+/// One walk that fills in a summary.
+class Summariser {
+public:
+    Summariser(const Function& function, PassContext& context, FunctionSummary& summary)
+        : function_(function), context_(context), summary_(summary), effects_(summary.effects),
+          order_(context.flow.order()), sources_(context.scratch, function.value_count()) {
+        effects_ = {.reads = false, .writes = false, .is_required = false, .may_return = false, .captured = 0};
+        for (Block block : order_.blocks) {
+            for (Value value : function.instructions(block)) visit(value);
+            for (Edge edge : function.successors(block))
+                if (order_.position[edge.block] <= order_.position[block]) visit_back_edge(edge);
+        }
+        // A loop that reads memory may be waiting for another thread's writes.
+        effects_.writes |= summary_.has_loop && effects_.reads;
+        effects_.is_required |= effects_.writes || summary_.has_loop || !effects_.may_return;
+        summary_.is_accessor = access_count_ == 1 && order_.blocks.size() == 1 && !summary_.has_call;
+        if (summary_.is_accessor || function.calls_returning_twice) effects_.writes = effects_.is_required = true;
+    }
+
+    bool needs_own_frame() const { return needs_own_frame_ || function_.calls_returning_twice; }
+
+private:
+    /// The parameters that a value is computed from, one bit for each.
+    struct Sources {
+        uint32_t any = 0;
+        uint32_t alone = 0; ///< nonzero if nothing else but constants goes into it
+    };
+
+    bool is_own_memory(Value address) const { return function_[address].op == Op::SlotAddress; }
+
+    void visit(Value value) {
+        const Inst& inst = function_[value];
+        summary_.size += size_of(function_, value);
+        switch (inst.op) {
+        case Op::Parameter:
+            if (inst.number() < Effects::tracked_arguments)
+                sources_[value] = {1U << inst.number(), 1U << inst.number()};
+            return;
+        case Op::Load:
+        case Op::Store:
+            ++access_count_;
+            (inst.op == Op::Load ? effects_.reads : effects_.writes) |= !is_own_memory(inst.args[0]);
+            effects_.writes |= (inst.flags & Inst::Volatile) != 0;
+            if (inst.op == Op::Store) effects_.captured |= sources_[inst.args[1]].any;
+            return;
+        case Op::Blit:
+            access_count_ += 2;
+            effects_.writes |= !is_own_memory(inst.args[0]);
+            effects_.reads |= !is_own_memory(inst.args[1]);
+            return;
+        case Op::Call: return visit_call(value);
+        case Op::VaStart:
+        case Op::VaArg:
+            effects_.reads = effects_.writes = true;
+            effects_.captured = UINT32_MAX;
+            needs_own_frame_ |= inst.op == Op::VaStart;
+            return;
+        case Op::Allocate: needs_own_frame_ = true; return;
+        case Op::Branch:
+        case Op::Switch: summary_.deciding_parameters |= sources_[inst.args[0]].alone; return;
+        case Op::Return:
+            effects_.may_return = true;
+            for (Value operand : function_.operands(value)) {
+                if (summary_.result.is_aggregate())
+                    effects_.reads |= !is_own_memory(operand);
+                else
+                    effects_.captured |= sources_[operand].any;
+            }
+            return;
+        case Op::Halt: effects_.is_required = true; return;
+        default: visit_computation(value, inst);
+        }
+    }
+
+    void visit_computation(Value value, const Inst& inst) {
+        Sources merged;
+        bool has_other_source = inst.op == Op::Phi;
+        for (Value operand : function_.operands(value)) {
+            merged.any |= sources_[operand].any;
+            merged.alone |= sources_[operand].alone;
+            has_other_source |= sources_[operand].alone == 0 && !function_.is_constant(operand);
+        }
+        if (has(inst.op, OpInfo::MayFault) && is_integer(inst.type))
+            summary_.deciding_parameters |= sources_[inst.args[1]].alone;
+        sources_[value] = {inst.op == Op::Compare ? 0 : merged.any, has_other_source ? 0 : merged.alone};
+    }
+
+    void visit_call(Value call) {
+        summary_.has_call = true;
+        Effects callee = effects_of(function_, call, context_);
+        effects_.reads |= callee.reads;
+        effects_.writes |= callee.writes;
+        effects_.is_required |= callee.is_required;
+        auto operands = function_.operands(call);
+        auto types = function_.parameters(function_.signature_of(call));
+        effects_.captured |= sources_[operands[0]].any;
+        summary_.deciding_parameters |= sources_[operands[0]].alone;
+        for (uint32_t i = 0; i + 1 < operands.size(); ++i) {
+            Value argument = operands[i + 1];
+            if (i >= types.size() || types[i].is_aggregate())
+                (i < types.size() ? effects_.reads : effects_.writes) |= !is_own_memory(argument);
+            else if (callee.captures(i))
+                effects_.captured |= sources_[argument].any;
+        }
+        if (!callee.returns_first_argument) return;
+        sources_[call].any = sources_[operands[1]].any;
+        summary_.deciding_parameters |= sources_[operands.back()].alone;
+    }
+
+    /// A parameter that reaches a phi only on a later turn was not followed from there.
+    void visit_back_edge(Edge edge) {
+        summary_.has_loop = true;
+        for (Value phi : function_.phis(edge.block))
+            effects_.captured |= sources_[function_.operands(phi)[edge.position]].any & ~sources_[phi].any;
+    }
+
+    const Function& function_;
+    PassContext& context_;
+    FunctionSummary& summary_;
+    Effects& effects_;
+    const BlockOrder& order_;
+    Table<Value, Sources> sources_;
+    uint32_t access_count_ = 0;
+    bool needs_own_frame_ = false;
+};
+
+std::unique_ptr<Function> compact_copy(const Function& function, PassContext& context) {
+    auto copy = std::make_unique<Function>();
+    const Signature& types = function.signature;
+    copy->symbol = function.symbol;
+    copy->location = function.location;
+    copy->signature = copy->add_signature(types.result, function.parameters(types), types.named_count);
+    BodyCopier(function, *copy, context.scratch).copy_blocks(context.flow.order().blocks, copy->add_block());
+    return copy;
+}
+
+} // namespace
+
+std::string_view external_callee(const Function& function, Value call, const Module& module) {
+    const Inst& callee = function[function.operands(call)[0]];
+    if (callee.op != Op::SymbolAddress) return {};
+    const SymbolInfo& symbol = module.symbols[callee.symbol()];
+    return symbol.kind == SymbolKind::Undefined ? symbol.name : std::string_view{};
+}
+
+const FunctionSummary* summary_of_callee(const Function& function, Value call, const PassContext& context) {
+    const Inst& callee = function[function.operands(call)[0]];
+    if (callee.op != Op::SymbolAddress || is_thread_local(callee.symbol_access())) return nullptr;
+    const FunctionSummary* summary = context.callees.summary_of(callee.symbol());
+    if (summary == nullptr) return nullptr;
+    const Signature& signature = function.signature_of(call);
+    auto types = function.parameters(signature);
+    auto is_alike = [](const AbiType& one, const AbiType& other) {
+        return one.type == other.type && one.aggregate == other.aggregate && one.is_environment == other.is_environment;
+    };
+    bool ignores_result = signature.result.type == Type::None && !summary->result.is_aggregate();
+    bool fits =
+        signature.named_count == summary->named_count &&
+        (ignores_result || is_alike(signature.result, summary->result)) &&
+        std::equal(types.begin(), types.end(), summary->parameters.begin(), summary->parameters.end(), is_alike);
+    return fits ? summary : nullptr;
+}
+
+Effects effects_of(const Function& function, Value call, const PassContext& context) {
+    if (std::string_view name = external_callee(function, call, context.module); !name.empty()) {
+        const Signature& signature = function.signature_of(call);
+        return library_effects(name, signature.result, function.parameters(signature));
+    }
+    const FunctionSummary* summary = summary_of_callee(function, call, context);
+    return summary == nullptr ? Effects{} : summary->effects;
+}
+
+std::shared_ptr<const FunctionSummary> summarise(const Function& function, PassContext& context) {
+    auto summary = std::make_shared<FunctionSummary>();
+    if (context.options.level == Level::O0) return summary;
+    auto parameters = function.parameters(function.signature);
+    summary->parameters.assign(parameters.begin(), parameters.end());
+    summary->result = function.signature.result;
+    summary->named_count = function.signature.named_count;
+    summary->is_only_called_once = !context.module.symbols[function.symbol].is_exported &&
+                                   context.module.symbols[function.symbol].section.empty() &&
+                                   context.callees.reference_count(function.symbol) == 1;
+    for (const SlotInfo& slot : function.slots) summary->frame_size += slot.size;
+
+    bool needs_own_frame = Summariser(function, context, *summary).needs_own_frame();
+    bool takes_aggregate = false;
+    for (const AbiType& type : parameters) {
+        if (!type.is_aggregate()) continue;
+        takes_aggregate = true;
+        summary->frame_size += context.module.aggregates[type.aggregate].size;
+    }
+    if (takes_aggregate && Aliases(function, context).leaves_a_parameter())
+        summary->effects = {};
+    else if (!needs_own_frame && !function.signature.is_variadic() && may_be_inlined(*summary, context.options))
+        summary->body = compact_copy(function, context);
+    context.scratch.reset();
+    return summary;
+}
+
+const Function* kept_body(const FunctionSummary& summary) { return summary.body.get(); }
+
+} // namespace qbecc
