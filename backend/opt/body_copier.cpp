@@ -25,6 +25,7 @@ Value BodyCopier::copy_instruction(Value original) {
             const Signature& types = source_.signature_of(original);
             inst =
                 target_.call(target_.add_signature(types.result, source_.parameters(types), types.named_count), list);
+            inst.detail = source_[original].detail;
         } else {
             inst = target_.listed(inst.op, inst.type, list);
         }

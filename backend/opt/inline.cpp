@@ -26,13 +26,20 @@ constexpr int least_budget = 400;
 /// Bytes that a frame may always gain. Beyond that it may double, so a recursion needs stack in proportion.
 constexpr uint64_t free_frame_growth = 256;
 
+/// The `detail` of a call that has not been weighed because its callee was unknown.
+constexpr uint8_t was_indirect = 1;
+
+bool is_direct(const Function& function, Value call) {
+    return function[function.operands(call)[0]].op == Op::SymbolAddress;
+}
+
 class Inliner {
 public:
     Inliner(Function& function, PassContext& context)
         : function_(function), context_(context), sites_(context.scratch), blocks_(context.scratch) {}
 
-    bool run() {
-        find_sites();
+    bool run(bool only_exposed) {
+        find_sites(only_exposed);
         if (sites_.empty()) return false;
         choose_sites();
         bool changed = false;
@@ -57,11 +64,13 @@ private:
         bool is_chosen = false;
     };
 
-    void find_sites() {
+    void find_sites(bool only_exposed) {
         for (Block block : context_.flow.order().blocks) {
             for (Value value : function_.instructions(block)) {
                 ++size_;
-                if (function_[value].op != Op::Call) continue;
+                if (function_[value].op != Op::Call || (only_exposed && function_[value].detail != was_indirect))
+                    continue;
+                function_[value].detail = is_direct(function_, value) ? 0 : was_indirect;
                 const FunctionSummary* callee = summary_of_callee(function_, value, context_);
                 if (callee == nullptr || callee->body == nullptr) continue;
                 int call_size = static_cast<int>(function_.operands(value).size()) + 1;
@@ -232,7 +241,14 @@ bool may_be_inlined(const FunctionSummary& summary, const Options& options) {
 bool inline_calls(Function& function, PassContext& context) {
     // A callee's slots and values would have to stay in memory there.
     if (function.calls_returning_twice) return false;
-    return Inliner(function, context).run();
+    return Inliner(function, context).run(false);
+}
+
+bool inline_exposed_calls(Function& function, PassContext& context) {
+    for (Value value : Indices<Value>{function.value_count()})
+        if (function[value].op == Op::Call && function[value].detail == was_indirect && is_direct(function, value))
+            return Inliner(function, context).run(true);
+    return false;
 }
 
 } // namespace qbecc

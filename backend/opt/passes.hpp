@@ -9,13 +9,17 @@ namespace qbecc {
 bool promote_slots(Function& function, PassContext& context);
 /// Folds, numbers values, forwards stores to loads and resolves known branches. Leaves dead code behind.
 bool simplify(Function& function, PassContext& context);
-/// Removes instructions whose results nothing needs, and phis that merge one value.
+/// The same for lowered code, whose calls stay as they are.
+bool simplify_around_calls(Function& function, PassContext& context);
+/// Removes instructions whose results nothing needs. A slot that is left unused gets size zero.
 bool remove_dead_code(Function& function, PassContext& context);
 /// Joins straight runs of blocks, and bypasses empty ones.
 bool tidy_blocks(Function& function, PassContext& context);
 /// Removes stores to private memory that nothing reads.
 bool remove_dead_stores(Function& function, PassContext& context);
 bool inline_calls(Function& function, PassContext& context);
+/// Looks only at calls that were indirect when `inline_calls` saw them.
+bool inline_exposed_calls(Function& function, PassContext& context);
 /// Finds wide loads, wide stores and byte swaps that are spelled a byte at a time.
 bool combine_bytes(Function& function, PassContext& context);
 

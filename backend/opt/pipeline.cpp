@@ -8,12 +8,29 @@ namespace {
 
 using enum Pass::When;
 
-/// To the form that callers inline: small, and with loops as the front end wrote them.
-constexpr Pass early_passes[] = {
+constexpr Pass opening_passes[] = {
     {"promote", promote_slots, Always, "MN"}, // first: memory hides values from every later pass
+    {"inline", inline_calls, FromO1},         // needs only the constant arguments that promotion exposed
+    {"promote", promote_slots, AfterChange},  // takes the slots that were passed to what is now inlined
     {"simplify", simplify, FromO1, "F"},
     {"dead-code", remove_dead_code, FromO1, "C"},
     {"tidy", tidy_blocks, FromO1},
+};
+
+/// Simplifying opens `memcpy` and makes offsets constant and callees known, so these repeat while they find work.
+constexpr Pass settling_passes[] = {
+    {"promote", promote_slots, FromO1},           {"simplify", simplify, AfterChange},
+    {"dead-code", remove_dead_code, AfterChange}, {"tidy", tidy_blocks, AfterChange},
+    {"inline", inline_exposed_calls, FromO1},     {"promote", promote_slots, AfterChange},
+    {"simplify", simplify, AfterChange},          {"dead-code", remove_dead_code, AfterChange},
+    {"tidy", tidy_blocks, AfterChange},
+};
+constexpr unsigned settling_limit = 4;
+
+/// To the form that callers inline: small, and with loops as the front end wrote them.
+constexpr Pass early_passes[] = {
+    {"dead-stores", remove_dead_stores, FromO1},
+    {"dead-code", remove_dead_code, AfterChange},
 };
 
 /// For functions that are emitted.
@@ -23,13 +40,18 @@ constexpr Pass late_passes[] = {
 
 constexpr Pass clean_up_passes[] = {
     {"promote", promote_slots, FromO1},
-    {"simplify", simplify, AfterChange},
+    {"simplify", simplify_around_calls, AfterChange},
     {"dead-code", remove_dead_code, AfterChange},
 };
 
 } // namespace
 
-void optimise_early(Function& function, PassContext& context) { run_passes(early_passes, function, context); }
+void optimise_early(Function& function, PassContext& context) {
+    run_passes(opening_passes, function, context);
+    for (unsigned round = 0; round < settling_limit; ++round)
+        if (!run_passes(settling_passes, function, context)) break;
+    run_passes(early_passes, function, context);
+}
 
 void optimise_late(Function& function, PassContext& context) { run_passes(late_passes, function, context); }
 

@@ -80,12 +80,9 @@ public:
         uint32_t shape = function_.shape_version();
         const std::vector<Block>& preorder = dominators_.preorder;
         for (uint32_t i = 0; i < preorder.size();) {
-            if (is_entered(preorder[i])) {
-                visit_block(preorder[i++]);
-                continue;
-            }
-            for (uint32_t end = i + dominators_.nodes[preorder[i]].subtree_size; i < end; ++i)
-                function_.clear_block(preorder[i]);
+            uint32_t end = i + dominators_.nodes[preorder[i]].subtree_size;
+            if (is_entered(preorder[i]) && visit_block(preorder[i++])) continue;
+            while (i < end) function_.clear_block(preorder[i++]);
         }
         changed_ |= function_.has_replacements;
         bool is_reshaped = shape != function_.shape_version();
@@ -112,7 +109,8 @@ private:
         return block == Function::entry;
     }
 
-    void visit_block(Block block) {
+    /// Returns whether control reaches the end of the block.
+    bool visit_block(Block block) {
         block_ = block;
         facts_.enter(block);
         memory_.enter(block);
@@ -125,7 +123,7 @@ private:
             case Op::Store: visit_access(value); break;
             case Op::Blit: visit_blit(value); break;
             case Op::Call:
-                if (!visit_call(value)) return;
+                if (!visit_call(value)) return false;
                 break;
             case Op::VaStart:
             case Op::VaArg: memory_.record(value); break;
@@ -140,6 +138,7 @@ private:
             default: visit_computation(value);
             }
         }
+        return true;
     }
 
     void update(Value value, const Inst& inst) {
@@ -153,10 +152,8 @@ private:
         if (known != none<Value>) return function_.replace(value, known);
         update(value, inst);
         Value& twin = numbers_.find(inst, block_);
-        if (twin == none<Value>)
-            twin = value;
-        else
-            function_.replace(value, twin);
+        if (twin == none<Value>) twin = value;
+        if (twin != value) function_.replace(value, twin);
     }
 
     // Phis.

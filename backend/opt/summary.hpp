@@ -27,6 +27,7 @@ struct FunctionSummary {
     Effects effects;
     std::vector<AbiType> parameters;
     AbiType result;
+    uint32_t named_count = Signature::not_variadic;
 
     std::unique_ptr<Function> body; ///< null unless a caller may inline it
     uint32_t size = 0;              ///< about as many machine instructions
@@ -34,9 +35,16 @@ struct FunctionSummary {
     /// One bit for each parameter that decides a branch, a callee or a divisor: a constant there saves work.
     uint32_t deciding_parameters = 0;
     bool is_accessor = false; ///< its only work is one load or store, which is how front ends spell `volatile`
+    bool is_only_called_once = false;
     bool has_loop = false;
     bool has_call = false;
 };
+
+/// Null unless the callee is known and the call's types are those of its definition.
+const FunctionSummary* summary_of_callee(const Function& function, Value call, const PassContext& context);
+
+/// Whether any caller could want the body of a function of this size.
+bool may_be_inlined(const FunctionSummary& summary, const Options& options);
 
 Effects effects_of(const Function& function, Value call, const PassContext& context);
 
