@@ -20,6 +20,9 @@ struct SymbolInfo {
     bool is_exported = false;
     bool is_thread_local = false;
     bool is_common = false;
+    /// These two are false only for private data that functions name in loads and stores, and nowhere else.
+    bool is_address_taken = true;
+    bool may_be_written = true;
     uint32_t definition = 0; ///< its position among the module's functions, or among its data
     Location location{};     ///< of the definition, or else of the first use
     std::string_view section{};

@@ -46,7 +46,7 @@ void Aliases::find_objects() {
         case Op::SymbolAddress:
             if (context_.module.symbols[inst.symbol()].kind != SymbolKind::Data) continue;
             if (inst.symbol_access() != SymbolAccess::Plain && inst.symbol_access() != SymbolAccess::Thread) continue;
-            uses_[value] = Escapes;
+            uses_[value] = context_.module.symbols[inst.symbol()].is_address_taken ? Escapes : 0;
             break;
         case Op::Parameter:
             if (inst.number() >= parameters.size() || !parameters[inst.number()].is_aggregate()) continue;

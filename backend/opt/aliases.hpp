@@ -54,7 +54,9 @@ public:
         return access_at(inst.args[0], inst.offset(), inst.access_size());
     }
 
-    bool is_private(Value object) const { return object < Origin::untraced && (uses_[object] & Escapes) == 0; }
+    bool is_private(Value object) const {
+        return object < Origin::untraced && (uses_[object] & (Escapes | InFrame)) == InFrame;
+    }
     /// Whether an object in the frame is reached by nothing but this function's loads, stores and blits.
     bool is_only_accessed(Value object) const { return (uses_[object] & (Escapes | Observed)) == 0; }
     /// Whether anything may read a private object.
@@ -69,7 +71,7 @@ public:
     bool may_share_object(Value one, Value other) const {
         if (one > other) std::swap(one, other);
         if (other < Origin::untraced) return one == other;
-        return other == Origin::untraced || !is_private(one);
+        return other == Origin::untraced || one >= Origin::untraced || (uses_[one] & Escapes) != 0;
     }
     /// Whether any instruction may change, or may read, some of these bytes. Calls are judged by their summaries.
     bool may_write(Value instruction, const Access& access) const;

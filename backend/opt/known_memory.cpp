@@ -19,6 +19,7 @@ bool covers(const Access& outer, const Access& inner) {
 }
 
 bool is_read_only(const SymbolInfo& symbol) {
+    if (!symbol.may_be_written) return true;
     return symbol.section.starts_with(".rodata") && symbol.section_flags.find('w') == std::string_view::npos;
 }
 

@@ -35,6 +35,8 @@ constexpr Pass early_passes[] = {
 
 /// For functions that are emitted.
 constexpr Pass late_passes[] = {
+    {"combine", combine_bytes, FromO1}, // after inlining, as a merged load would make its function an accessor
+    {"dead-code", remove_dead_code, AfterChange},
     {"tidy", tidy_blocks, FromO1},
 };
 

@@ -447,6 +447,40 @@ private:
     bool is_library_ = false;
 };
 
+enum class MentionKind { Load, Store, Other };
+
+/// Whether a symbol is the address of a load or a store, going by the text before it. Odd spacing gives `Other`.
+MentionKind classify_mention(const char* mention) {
+    constexpr size_t longest_line = 256;
+    const char* start = mention;
+    while (start[-1] != '\n' && start[-1] != '(' && static_cast<size_t>(mention - start) < longest_line) --start;
+    if (start[-1] != '\n') return MentionKind::Other;
+    std::string_view line(start, mention - start);
+    line = line.substr(0, line.find_last_not_of(" \t") + 1);
+    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+    if (line.starts_with("store") && line.ends_with(',')) return MentionKind::Store;
+    bool is_load = line.starts_with('%') && line.substr(line.find_last_of(" \t") + 1).starts_with("load");
+    return is_load ? MentionKind::Load : MentionKind::Other;
+}
+
+/// Finds the data that only direct loads and stores reach.
+void classify_data(Program& program) {
+    Module& module = program.module;
+    for (SymbolInfo& symbol : module.symbols)
+        if (symbol.kind == SymbolKind::Data && !symbol.is_exported && symbol.section.empty())
+            symbol.is_address_taken = symbol.may_be_written = false;
+    for (const DataItem& item : module.data_items)
+        if (item.kind == DataItem::Kind::Address)
+            module.symbols[item.symbol].is_address_taken = module.symbols[item.symbol].may_be_written = true;
+    for (const Mention<Symbol>& mention : program.symbol_mentions) {
+        SymbolInfo& symbol = module.symbols[mention.target];
+        if (symbol.is_address_taken) continue;
+        MentionKind kind = classify_mention(program.map.text_at(mention.start).data());
+        symbol.is_address_taken = kind == MentionKind::Other;
+        symbol.may_be_written |= kind != MentionKind::Load;
+    }
+}
+
 } // namespace
 
 Program::Program(std::span<const Source> sources, Problems& problems) : map(sources) {
@@ -461,6 +495,7 @@ Program::Program(std::span<const Source> sources, Problems& problems) : map(sour
     link_sources(*this, problems);
     for (Symbol symbol : module.symbols.indices())
         for_each_reference(symbol, [&](Symbol target) { ++usage[target].reference_count; });
+    if (problems.error_count() == 0) classify_data(*this);
 }
 
 } // namespace qbecc
