@@ -89,10 +89,14 @@ inline void Aliases::visit(Value value) {
         mark(origin(1), Observed);
         return;
     case Op::Call: visit_call(value); return;
+    case Op::Return:
+        if (function_.signature.result.is_aggregate() && function_.operands(value).size() == 1) {
+            if (mark(origins_[function_.operands(value)[0]], Read)) frame_accesses_.push(value);
+            return;
+        }
+        [[fallthrough]];
     default:
-        bool is_copied_out = inst.op == Op::Return && function_.signature.result.is_aggregate();
-        for (Value operand : function_.operands(value))
-            mark(origins_[operand], is_copied_out ? Observed | Read : Escapes);
+        for (Value operand : function_.operands(value)) mark(origins_[operand], Escapes);
     }
 }
 
@@ -100,12 +104,14 @@ void Aliases::visit_call(Value call) {
     auto operands = function_.operands(call);
     auto types = function_.parameters(function_.signature_of(call));
     std::optional<Effects> effects;
+    bool sends_frame_memory = false;
     mark(origins_[operands[0]], Escapes);
     for (uint32_t argument = 0; argument + 1 < operands.size(); ++argument) {
         Origin origin = origins_[operands[argument + 1]];
         if (!origin.has_object() || (uses_[origin.object] & Escapes) != 0) continue;
         if (argument >= types.size() || types[argument].is_aggregate()) {
-            mark(origin, argument < types.size() ? Observed | Read : Observed);
+            bool is_sent = argument < types.size();
+            sends_frame_memory |= mark(origin, is_sent ? Read : Observed) && is_sent;
             continue;
         }
         if (!effects) effects = effects_of(function_, call, context_);
@@ -115,6 +121,7 @@ void Aliases::visit_call(Value call) {
             derived_.push(call);
         }
     }
+    if (sends_frame_memory) frame_accesses_.push(call);
 }
 
 Origin Aliases::merge(Origin one, Origin other) {

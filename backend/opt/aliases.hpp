@@ -57,7 +57,7 @@ public:
     bool is_private(Value object) const {
         return object < Origin::untraced && (uses_[object] & (Escapes | InFrame)) == InFrame;
     }
-    /// Whether an object in the frame is reached by nothing but this function's loads, stores and blits.
+    /// Whether an object in the frame is reached by nothing but the `frame_accesses`.
     bool is_only_accessed(Value object) const { return (uses_[object] & (Escapes | Observed)) == 0; }
     /// Whether anything may read a private object.
     bool is_read(Value object) const { return (uses_[object] & Read) != 0; }
@@ -79,7 +79,8 @@ public:
     /// Whether the bytes lie within a slot, an aggregate parameter or a datum, so that a load cannot fault.
     bool is_within_object(const Access& access) const;
 
-    /// The loads, stores and blits that the walk found to reach an object in the frame, in dominator preorder.
+    /// The loads, stores and blits that the walk found to reach an object in the frame, and the calls and returns that
+    /// send one by value. They are in dominator preorder.
     std::span<const Value> frame_accesses() const { return {frame_accesses_.data(), frame_accesses_.size()}; }
     /// Whether some address is derived from an aggregate parameter and lies outside it.
     bool leaves_a_parameter() const;

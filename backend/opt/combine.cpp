@@ -62,7 +62,7 @@ private:
                 is_after_store_ = false;
                 epoch_ += inst.has_effect();
                 facts_[value].epoch = epoch_;
-            } else if (inst.op == Op::Extend || inst.op == Op::Truncate) {
+            } else if (inst.op == Op::Extend || inst.op == Op::Truncate || inst.op == Op::Cast) {
                 if (function_[inst.args[0]].op == Op::Load) extensions_.push(value);
             } else if ((inst.op == Op::Or || inst.op == Op::Add) && is_integer(inst.type)) {
                 survey_join(value, inst);
@@ -80,15 +80,15 @@ private:
         for (Value operand : {inst.args[0], inst.args[1]}) facts_[operand].is_branch_of_tree = true;
     }
 
-    /// A load whose only user extends or truncates it can read just those bytes.
+    /// A load whose only user extends, truncates or casts it can give that result itself.
     void fold_into_load(Value user) {
         Inst inst = function_[user];
         Value value = inst.args[0];
         Inst& load = function_[value];
         if (load.op != Op::Load || facts_[value].uses != 1) return;
         unsigned loaded = load.access_size();
-        unsigned kept = inst.op == Op::Truncate ? 4 : inst.access_size();
-        if (kept < loaded && load.flags != 0) return;
+        unsigned kept = inst.access_size();
+        if ((kept < loaded && load.flags != 0) || (kept > loaded && inst.op == Op::Cast)) return;
         bool sign = is_signed(kept <= loaded && inst.op == Op::Extend ? inst.width() : load.width());
         if (kept > loaded && sign && inst.op == Op::Extend && !is_signed(inst.width())) return;
         load.type = inst.type;

@@ -71,7 +71,7 @@ bool remove_dead_stores(Function& function, PassContext& context) {
     bool changed = false;
     for (Value value : aliases.frame_accesses()) {
         const Inst& inst = function[value];
-        if (inst.op == Op::Load) continue;
+        if (inst.op != Op::Store && inst.op != Op::Blit) continue;
         Access access =
             inst.op == Op::Store ? aliases.access_of(value) : aliases.access_at(inst.args[0], 0, inst.number());
         if (!aliases.is_private(access.object)) continue;

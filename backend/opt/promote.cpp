@@ -3,7 +3,8 @@
 // A slot is cut into *pieces* of 1, 2, 4 or 8 bytes, and each piece is a variable. Most slots are always accessed whole
 // and are one piece. In the others an access may cover several pieces or part of one, and becomes shifts and masks, so
 // any cuts are right and good ones are merely faster. A blit becomes one copy for each piece. A piece narrower than a
-// word leaves the word's upper bits unspecified.
+// word leaves the word's upper bits unspecified. A slot that is passed or returned by value keeps its memory, and the
+// pieces are stored there just before.
 #include <bit>
 
 #include "opt/aliases.hpp"
@@ -45,6 +46,8 @@ struct Plan {
     uint32_t high = 0;
     uint32_t access_count = 0;
     uint32_t store_count = 0;
+    bool is_read = false; ///< by a load or a blit
+    bool is_sent = false; ///< by value
     bool is_rejected = false;
     bool is_whole = true;
     bool is_float = false;
@@ -68,13 +71,14 @@ constexpr Type piece_type(uint32_t size, bool floating) {
 class Promotion {
 public:
     Promotion(Function& function, PassContext& context)
-        : function_(function), only_temporaries_(context.options.level == Level::O0), aliases_(function, context),
-          plans_(context.scratch, function.slots.size()), marks_(context.scratch), piece_at_(context.scratch),
-          pieces_(context.scratch), blits_(context.scratch), copied_(context.scratch),
+        : function_(function), module_(context.module), only_temporaries_(context.options.level == Level::O0),
+          aliases_(function, context), plans_(context.scratch, function.slots.size()), marks_(context.scratch),
+          piece_at_(context.scratch), pieces_(context.scratch), blits_(context.scratch), copied_(context.scratch),
           ssa_(function, context.flow.dominators(), context.scratch), folder_(function, context.target) {}
 
     bool run() {
-        for (Value access : aliases_.frame_accesses()) survey(access);
+        for (Value access : aliases_.frame_accesses())
+            for_each_touch(access, [&](const Touch& touch) { survey(touch); });
         if (!choose_slots()) return false;
         if (!marks_.empty()) cut_pieces();
         for (Value access : aliases_.frame_accesses()) rewrite(access);
@@ -83,33 +87,58 @@ public:
     }
 
 private:
-    void survey(Value access) {
-        const Inst& inst = function_[access];
-        if (inst.op != Op::Blit) return survey(inst, inst.args[0], inst.offset(), inst.access_size());
-        survey(inst, inst.args[0], 0, inst.number());
-        survey(inst, inst.args[1], 0, inst.number());
-        blits_.push(access);
+    /// Some bytes that an instruction reads or writes.
+    struct Touch {
+        enum Kind : uint8_t { Load, Store, CopyFrom, CopyTo, Send };
+        Kind kind;
+        Value address;
+        uint64_t size;
+        int32_t offset = 0;
+        Type type = Type::None;
+    };
+
+    template <class Visit> void for_each_touch(Value access, Visit visit) {
+        const Inst inst = function_[access];
+        auto send = [&](const AbiType& type, size_t operand) {
+            if (type.is_aggregate())
+                visit({Touch::Send, function_.operands(access)[operand], module_.aggregates[type.aggregate].size});
+        };
+        if (inst.op == Op::Load || inst.op == Op::Store) {
+            visit({inst.op == Op::Load ? Touch::Load : Touch::Store, inst.args[0], inst.access_size(), inst.offset(),
+                   inst.type});
+        } else if (inst.op == Op::Blit) {
+            visit({Touch::CopyTo, inst.args[0], inst.number()});
+            visit({Touch::CopyFrom, inst.args[1], inst.number()});
+        } else if (inst.op == Op::Return) {
+            send(function_.signature.result, 0);
+        } else {
+            size_t operand = 0;
+            for (const AbiType& type : function_.parameters(function_.signature_of(access))) send(type, ++operand);
+        }
     }
 
-    void survey(const Inst& inst, Value address, int64_t offset, uint32_t size) {
-        Origin origin = aliases_.origin_of(address);
+    void survey(const Touch& touch) {
+        Origin origin = aliases_.origin_of(touch.address);
         if (!origin.has_object() || function_[origin.object].op != Op::SlotAddress) return;
         Slot slot = function_[origin.object].slot();
         Plan& plan = plans_[slot];
-        offset += origin.offset;
-        if (!origin.is_exact() || offset < 0 || offset + size > function_.slots[slot].size || size > largest_blit ||
-            !aliases_.is_only_accessed(origin.object)) {
+        int64_t offset = int64_t{origin.offset} + touch.offset;
+        if (!origin.is_exact() || offset < 0 || touch.size > largest_blit ||
+            offset + touch.size > function_.slots[slot].size || !aliases_.is_only_accessed(origin.object)) {
             plan.is_rejected = true;
             return;
         }
         auto low = static_cast<uint32_t>(offset);
-        if (inst.op == Op::Blit || (plan.access_count != 0 && (low != plan.low || low + size != plan.high)))
+        auto size = static_cast<uint32_t>(touch.size);
+        if (touch.type == Type::None || (plan.access_count != 0 && (low != plan.low || low + size != plan.high)))
             plan.is_whole = false;
         plan.low = std::min(plan.low, low);
         plan.high = std::max(plan.high, low + size);
         ++plan.access_count;
-        plan.store_count += inst.op == Op::Store;
-        if (inst.op == Op::Load) plan.is_float = is_float(inst.type);
+        plan.store_count += touch.kind == Touch::Store;
+        plan.is_read |= touch.kind == Touch::Load || touch.kind == Touch::CopyFrom;
+        plan.is_sent |= touch.kind == Touch::Send;
+        if (touch.kind == Touch::Load) plan.is_float = is_float(touch.type);
     }
 
     bool choose_slots() {
@@ -117,11 +146,12 @@ private:
         for (Slot slot : function_.slots.indices()) {
             Plan& plan = plans_[slot];
             uint32_t extent = plan.high - plan.low;
-            plan.is_rejected |= plan.access_count == 0 || extent / bytes_per_access > plan.access_count ||
+            plan.is_rejected |= plan.access_count == 0 || (plan.is_sent && !plan.is_read) ||
+                                extent / bytes_per_access > plan.access_count ||
                                 (only_temporaries_ && !function_.slots[slot].is_temporary);
             if (plan.is_rejected) continue;
             found = true;
-            function_.slots[slot].size = 0;
+            if (!plan.is_sent) function_.slots[slot].size = 0;
             if (plan.is_whole) {
                 plan.variable = ssa_.add_variable(piece_type(extent, plan.is_float), plan.store_count == 1);
             } else {
@@ -141,12 +171,14 @@ private:
 
     // Choosing the pieces.
 
-    void mark(Place place, uint32_t size, uint8_t edge, uint8_t inside, Type type) {
+    void mark(const Touch& touch) {
+        Place place = place_of(touch.address, touch.offset);
         if (place.plan == nullptr || place.plan->is_whole) return;
+        uint8_t edge = touch.kind == Touch::Load ? LoadEdge : touch.kind == Touch::Store ? StoreEdge : BlitEdge;
         uint8_t* bytes = &marks_[place.byte()];
-        bytes[0] |= Touched | edge | (type == Type::Single ? StartsSingle : type == Type::Double ? StartsDouble : 0);
-        for (uint32_t i = 1; i < size; ++i) bytes[i] |= Touched | inside;
-        bytes[size] |= edge;
+        for (uint32_t i = 0; i < touch.size; ++i) bytes[i] |= Touched | (i != 0 && edge == LoadEdge ? InsideLoad : 0);
+        bytes[0] |= edge | (touch.type == Type::Single ? StartsSingle : touch.type == Type::Double ? StartsDouble : 0);
+        bytes[touch.size] |= edge;
     }
 
     /// Makes the two ends of a blit agree, so that fields pass through a copy one by one.
@@ -166,15 +198,8 @@ private:
 
     void cut_pieces() {
         for (Value access : aliases_.frame_accesses()) {
-            const Inst& inst = function_[access];
-            if (inst.op == Op::Blit) {
-                for (Value end : function_.operands(access))
-                    mark(place_of(end, 0), inst.number(), BlitEdge, 0, Type::None);
-            } else {
-                bool is_load = inst.op == Op::Load;
-                mark(place_of(inst.args[0], inst.offset()), inst.access_size(), is_load ? LoadEdge : StoreEdge,
-                     is_load ? InsideLoad : 0, inst.type);
-            }
+            for_each_touch(access, [&](const Touch& touch) { mark(touch); });
+            if (function_[access].op == Op::Blit) blits_.push(access);
         }
         for (Value blit : blits_) share_marks(blit);
         for (uint32_t i = blits_.size(); i-- > 0;) share_marks(blits_[i]);
@@ -200,6 +225,12 @@ private:
         block_ = function_.block_of(access);
         folder_.move_before(access);
         if (inst.op == Op::Blit) return rewrite_blit(access, inst);
+        if (inst.op != Op::Load && inst.op != Op::Store) {
+            return for_each_touch(access, [&](const Touch& touch) {
+                if (Place from = place_of(touch.address, 0); from.plan != nullptr)
+                    copy(access, {}, touch.address, from, touch.address, touch.size);
+            });
+        }
         Place place = place_of(inst.args[0], inst.offset());
         if (place.plan == nullptr) return;
         Variable variable = place.plan->variable;
@@ -226,21 +257,26 @@ private:
         return std::bit_floor(std::min(piece.start + piece.size, end) - byte);
     }
 
-    /// Reads everything before it writes anything, as the two ends may be the same.
     void rewrite_blit(Value blit, const Inst& inst) {
         Place to = place_of(inst.args[0], 0);
         Place from = place_of(inst.args[1], 0);
         if (to.plan == nullptr && from.plan == nullptr) return;
+        copy(blit, to, inst.args[0], from, inst.args[1], inst.number());
+        function_.remove(blit);
+    }
+
+    /// Reads everything before it writes anything, as the two ends may be the same.
+    void copy(Value position, Place to, Value destination, Place from, Value source, uint32_t count) {
         uint32_t start = (to.plan != nullptr ? to : from).byte();
-        uint32_t end = start + inst.number();
+        uint32_t end = start + count;
         copied_.clear();
         for (uint32_t byte = start; byte < end; byte += run_at(byte, end)) {
             uint32_t size = run_at(byte, end);
             Type type = piece_type(size, is_float(ssa_.type_of(pieces_[piece_at_[byte]].variable)));
             auto offset = static_cast<int32_t>(byte - start);
             copied_.push(from.plan != nullptr ? read_bytes(from.byte() + offset, size)
-                                              : function_.insert_before(blit, Inst::load(type, width_for(size, type),
-                                                                                         inst.args[1], offset)));
+                                              : function_.insert_before(
+                                                    position, Inst::load(type, width_for(size, type), source, offset)));
         }
         const Value* value = copied_.begin();
         for (uint32_t byte = start; byte < end; byte += run_at(byte, end), ++value) {
@@ -250,9 +286,9 @@ private:
             if (to.plan != nullptr)
                 write_bytes(byte, size, *value);
             else if (function_[*value].op != Op::Undefined)
-                function_.insert_before(blit, Inst::store(type, width_for(size, type), inst.args[0], *value, offset));
+                function_.insert_before(position,
+                                        Inst::store(type, width_for(size, type), destination, *value, offset));
         }
-        function_.remove(blit);
     }
 
     /// Bytes of `value` from `from` onwards, moved to `to` in an integer of the given type. Other bits are unspecified.
@@ -298,6 +334,7 @@ private:
     }
 
     Function& function_;
+    const Module& module_;
     bool only_temporaries_;
     Aliases aliases_;
     Table<Slot, Plan> plans_;

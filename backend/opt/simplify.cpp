@@ -236,10 +236,12 @@ private:
         Inst inst = function_[blit];
         uint32_t size = inst.number();
         if (size > 8 || (size != 0 && !std::has_single_bit(size))) return memory_.record(blit);
+        position_ = blit;
         if (size != 0) {
             Type type = size == 8 ? Type::Long : Type::Word;
             Value loaded = Folder::place(Inst::load(type, width_for(size, type), inst.args[1]));
             visit_access(loaded);
+            position_ = blit;
             add_access(Inst::store(type, width_for(size, type), inst.args[0], function_.resolve(loaded)));
         }
         function_.remove(blit);
