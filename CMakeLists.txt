@@ -12,4 +12,16 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra)
 
+option(QBECC_STATIC "Link qbecc statically, which halves the time that it takes to start" ON)
+option(QBECC_BUILD_TESTS "Build the tests, if GoogleTest is installed" ${PROJECT_IS_TOP_LEVEL})
+
 add_subdirectory(backend)
+add_subdirectory(driver)
+
+if(QBECC_BUILD_TESTS)
+    find_package(GTest)
+    if(GTest_FOUND)
+        enable_testing()
+        add_subdirectory(tests)
+    endif()
+endif()

@@ -1,0 +1,89 @@
+#include "link/link_errors.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "qbecc/compiler.hpp"
+
+namespace qbecc::driver {
+namespace {
+
+using Mentions = std::vector<LinkSymbol>;
+
+std::string in_il(const std::string& name) { return quote("$" + name); }
+
+bool is_definition(const LinkSymbol& symbol) { return symbol.kind != LinkSymbol::Kind::Undefined; }
+
+void explain_undefined(const std::string& name, const Mentions& mentions, const Link& link, Explanation& explanation) {
+    auto use = std::find_if_not(mentions.begin(), mentions.end(), is_definition);
+    auto hidden = std::find_if(mentions.begin(), mentions.end(), is_definition);
+    if (name == "main") {
+        explanation.errors.push_back(
+            hidden != mentions.end()
+                ? make_error(hidden->place, "'$main' is not exported", "write 'export' before 'function'")
+                : make_error({}, "no input defines '$main'",
+                             "a program starts at 'export function w $main()'; '-c' makes an object without linking"));
+        return;
+    }
+    Diagnostic& error = explanation.errors.emplace_back(
+        make_error(use != mentions.end() ? use->place : Place{}, "undefined symbol " + in_il(name)));
+    explanation.is_complete &= use != mentions.end();
+    if (hidden != mentions.end())
+        error.notes.push_back({hidden->place, "it is defined here, but not exported"});
+    else if (link.runtime == Runtime::Tiny)
+        error.notes.push_back({{}, "the tiny runtime does not have it; if it is the C library's, " + link.hint});
+    else if (use != mentions.end())
+        error.notes.push_back({{}, "no input or library defines it; is a '-l' option, such as '-lm', missing?"});
+}
+
+void explain_duplicate(const std::string& name, Mentions mentions, Explanation& explanation) {
+    std::erase_if(mentions, [](const LinkSymbol& symbol) { return !is_definition(symbol) || !symbol.is_exported; });
+    explanation.is_complete &= mentions.size() > 1;
+    if (mentions.empty()) return;
+    Diagnostic& error =
+        explanation.errors.emplace_back(make_error(mentions.back().place, in_il(name) + " is defined twice"));
+    if (mentions.size() > 1) error.notes.push_back({mentions.front().place, "the first definition is here"});
+}
+
+} // namespace
+
+LinkProblems read_linker_messages(std::string_view messages, std::string_view target) {
+    constexpr std::string_view error_mark = "error: ";
+    bool has_underscores = target.find("apple") != std::string_view::npos;
+    LinkProblems problems;
+    auto take = [&](std::string_view message, std::string_view start, Words& names) {
+        if (!message.starts_with(start)) return false;
+        message.remove_prefix(start.size());
+        names.emplace_back(message.substr(has_underscores && message.starts_with('_')));
+        return true;
+    };
+    for (const std::string& line : split(messages, '\n')) {
+        size_t mark = line.find(error_mark);
+        if (mark == std::string::npos || line.starts_with(">>>")) continue;
+        std::string_view message = std::string_view(line).substr(mark + error_mark.size());
+        problems.has_others |= !take(message, "undefined symbol: ", problems.undefined) &&
+                               !take(message, "duplicate symbol: ", problems.duplicate) &&
+                               !message.starts_with("too many errors");
+    }
+    // mingw's start-up code stands in for a missing `main`, and calls this.
+    std::replace(problems.undefined.begin(), problems.undefined.end(), std::string("WinMain"), std::string("main"));
+    return problems;
+}
+
+Explanation explain(const LinkProblems& problems, std::span<const Source> sources, const Link& link) {
+    std::map<std::string, Mentions> mentions;
+    for (const Words* names : {&problems.undefined, &problems.duplicate})
+        for (const std::string& name : *names) mentions[name];
+    if (!mentions.empty())
+        for (const Source& source : sources)
+            for (LinkSymbol& symbol : list_symbols({&source, 1}))
+                if (auto found = mentions.find(symbol.name); found != mentions.end())
+                    found->second.push_back(std::move(symbol));
+
+    Explanation explanation{.errors = {}, .is_complete = !problems.has_others && !mentions.empty()};
+    for (const std::string& name : problems.duplicate) explain_duplicate(name, mentions[name], explanation);
+    for (const std::string& name : problems.undefined) explain_undefined(name, mentions[name], link, explanation);
+    return explanation;
+}
+
+} // namespace qbecc::driver

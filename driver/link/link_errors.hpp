@@ -1,0 +1,27 @@
+// The linker's complaints, retold in terms of the IL.
+#pragma once
+
+#include "plan.hpp"
+#include "qbecc/source.hpp"
+
+namespace qbecc::driver {
+
+/// What the linker could not resolve.
+struct LinkProblems {
+    Words undefined;
+    Words duplicate;
+    bool has_others = false;
+};
+
+/// Reads lld's messages. Those of another linker are all "others".
+LinkProblems read_linker_messages(std::string_view messages, std::string_view target);
+
+struct Explanation {
+    std::vector<Diagnostic> errors;
+    bool is_complete = true; ///< the linker's own words would add nothing
+};
+
+/// Each source is a module of its own.
+Explanation explain(const LinkProblems& problems, std::span<const Source> sources, const Link& link);
+
+} // namespace qbecc::driver
