@@ -55,6 +55,12 @@ foreach(place IN ITEMS text interpreter LISTS triples)
     qbecc_script_test(il.${place} il run_il.py -j1 --on ${place})
 endforeach()
 
+foreach(triple IN LISTS triples)
+    qbecc_script_test(fuzz.programs.${triple} fuzz run_fuzz.py -j1 --on ${triple} --count 150)
+    qbecc_script_test(fuzz.abi.${triple} fuzz run_abi_fuzz.py -j1 --on ${triple} --count 50)
+endforeach()
+qbecc_script_test(fuzz.programs.interpreter fuzz run_fuzz.py -j1 --on interpreter --seed 1000 --count 300)
+
 # The benchmarks at their smallest, for the outputs that they check and not for their times.
 foreach(triple IN LISTS triples)
     set(options --on ${triple} --scale 1 --quick --peers none --folder ${CMAKE_CURRENT_BINARY_DIR}/bench/${triple})
