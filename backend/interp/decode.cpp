@@ -233,7 +233,8 @@ private:
                  where(test.args[1]));
         } else {
             std::span<const Value> operands = function_.operands(terminator);
-            emit(effect_handler(last.op), 0, operands.empty() ? discard_register : where(operands[0]));
+            bool is_bare = operands.empty() || function_[operands[0]].op == Op::Undefined;
+            emit(effect_handler(last.op), 0, is_bare && last.op != Op::Branch ? discard_register : where(operands[0]));
         }
         end_run();
         if (std::span<const Edge> edges = function_.successors(block); !edges.empty())
