@@ -94,6 +94,8 @@ std::string_view leading_token(std::string_view text) {
     return text.substr(0, length);
 }
 
+uint64_t Cursor::chunk_near_end(const char* at) const { return Name::first_chunk({at, end_}); }
+
 void Cursor::skip_to_line_end() { at_ += std::min(rest().find('\n'), rest().size()); }
 
 uint64_t Cursor::read_count(std::string_view what, uint64_t limit) {

@@ -67,8 +67,8 @@ public:
     }
 
     /// A keyword, or a name after its sigil. It may be empty.
-    Name read_word() { return read_from(at_); }
-    Name read_name(char sigil) {
+    [[gnu::always_inline]] Name read_word() { return read_from(at_); }
+    [[gnu::always_inline]] Name read_name(char sigil) {
         if (*at_ != sigil || !is(NameStart, at_[1])) fail_on_name(sigil);
         return read_from(at_ + 1);
     }
@@ -97,12 +97,35 @@ private:
         while (is(Space, *position)) ++position;
         at_ = position;
     }
-    Name read_from(const char* start) {
-        const char* end = start;
+    /// Eight bytes at a time: the length of a name is the lexer's least predictable branch.
+    [[gnu::always_inline]] Name read_from(const char* start) {
         uint64_t hash = 0;
-        for (; is(NamePart, *end); ++end) hash = Name::step(hash, *end);
-        rest_at(end);
-        return {{start, end}, hash};
+        for (const char* at = start;; at += 8) {
+            uint64_t chunk = chunk_at(at);
+            if (uint64_t stops = bytes_outside_names(chunk)) [[likely]] {
+                at += std::countr_zero(stops) / 8;
+                rest_at(at);
+                return {{start, at}, Name::step(hash, chunk & (stops - 1) & ~stops)};
+            }
+            hash = Name::step(hash, chunk);
+        }
+    }
+    uint64_t chunk_at(const char* at) const {
+        if (std::endian::native != std::endian::little || end_ - at < 8) [[unlikely]]
+            return chunk_near_end(at);
+        uint64_t chunk = 0;
+        std::memcpy(&chunk, at, sizeof chunk);
+        return chunk;
+    }
+    [[gnu::cold]] uint64_t chunk_near_end(const char* at) const;
+    /// Sets every bit of each byte that is not a `NamePart`.
+    static uint64_t bytes_outside_names(uint64_t chunk) {
+        using Bytes [[gnu::vector_size(16)]] = uint8_t;
+        using Chunks [[gnu::vector_size(16)]] = uint64_t;
+        auto bytes = std::bit_cast<Bytes>(Chunks{chunk, 0});
+        auto inside =
+            ((bytes | 0x20) - 'a' < 26) | (bytes - '0' < 10) | (bytes == '.') | (bytes == '_') | (bytes == '$');
+        return ~std::bit_cast<Chunks>(inside)[0];
     }
     [[noreturn]] void fail_on_name(char sigil) const;
     [[noreturn]] void fail_on_number() const;

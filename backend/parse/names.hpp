@@ -8,16 +8,25 @@
 
 namespace qbecc {
 
-/// The hash reads the text as a number in base 257, so two short names are equal if their hashes are.
+/// The hash takes the text eight bytes at a time. That of a shorter name is the text itself, so two short names are
+/// equal if their hashes are.
 struct Name {
     static constexpr size_t longest_exact = 7;
     std::string_view text;
     uint64_t hash = 0;
 
-    static constexpr uint64_t step(uint64_t hash, char letter) { return hash * 257 + static_cast<uint8_t>(letter); }
+    static constexpr uint64_t step(uint64_t hash, uint64_t chunk) {
+        return std::rotl(hash * 0xff51afd7ed558ccd, 29) + chunk;
+    }
+    /// Up to eight bytes, the first one lowest.
+    static constexpr uint64_t first_chunk(std::string_view text) {
+        uint64_t chunk = 0;
+        for (size_t i = 0; i < 8 && i < text.size(); ++i) chunk |= uint64_t{static_cast<uint8_t>(text[i])} << 8 * i;
+        return chunk;
+    }
     static constexpr Name of(std::string_view text) {
         Name name{text};
-        for (char letter : text) name.hash = step(name.hash, letter);
+        for (size_t i = 0; i <= text.size(); i += 8) name.hash = step(name.hash, first_chunk(text.substr(i)));
         return name;
     }
     /// Where to start looking in a table of 2^`bits` entries.
@@ -36,12 +45,12 @@ public:
     }
 
     I find(Name name) const { return bucket_of(name); }
-    I intern(Name name) {
+    [[gnu::always_inline]] I intern(Name name) {
         I& bucket = bucket_of(name);
         if (bucket != none<I>) return bucket;
         I index = bucket = static_cast<I>(entries_.size());
         entries_.push({name, Info{}});
-        if (entries_.size() >> (bits_ - 1) != 0) [[unlikely]]
+        if (entries_.size() > mask_ / 2) [[unlikely]]
             rebuild(bits_ + 2);
         return index;
     }
@@ -54,14 +63,14 @@ private:
         Name name;
         Info info;
     };
-    I& bucket_of(Name name) const {
+    [[gnu::always_inline]] I& bucket_of(Name name) const {
         uint32_t probe = name.home(bits_);
-        while (buckets_[probe] != none<I> && entries_[raw(buckets_[probe])].name != name)
-            probe = (probe + 1) & ((1U << bits_) - 1);
+        while (buckets_[probe] != none<I> && entries_[raw(buckets_[probe])].name != name) probe = (probe + 1) & mask_;
         return buckets_[probe];
     }
     [[gnu::noinline]] void rebuild(unsigned bits) {
         bits_ = bits;
+        mask_ = (1U << bits) - 1;
         buckets_ = arena_->allocate<I>(size_t{1} << bits);
         std::memset(buckets_, 0xff, sizeof(I) << bits);
         for (I index : indices()) bucket_of(entries_[raw(index)].name) = index;
@@ -71,6 +80,7 @@ private:
     List<Entry> entries_;
     I* buckets_ = nullptr; ///< open addressing, at most half full
     unsigned bits_ = 0;
+    uint32_t mask_ = 0;
 };
 
 } // namespace qbecc
