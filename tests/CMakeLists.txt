@@ -54,6 +54,7 @@ endforeach()
 foreach(place IN ITEMS text interpreter LISTS triples)
     qbecc_script_test(il.${place} il run_il.py -j1 --on ${place})
 endforeach()
+qbecc_script_test(il.runner il check_runner.py)
 
 foreach(triple IN LISTS triples)
     qbecc_script_test(fuzz.programs.${triple} fuzz run_fuzz.py -j1 --on ${triple} --count 150)
@@ -67,6 +68,9 @@ foreach(triple IN LISTS triples)
     qbecc_script_test(bench.kernels.${triple} bench run_bench.py speed --only kernels ${options})
 endforeach()
 qbecc_script_test(bench.shapes bench run_bench.py shapes --scale 2 --folder ${CMAKE_CURRENT_BINARY_DIR}/bench)
+
+add_executable(compile_many EXCLUDE_FROM_ALL bench/compile_many.cpp)
+target_link_libraries(compile_many PRIVATE QBE::backend)
 
 file(GLOB subfolder_lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(file IN LISTS subfolder_lists)

@@ -6,6 +6,8 @@ Sections:
     compile    compile time and peak memory (a default)
     start-up   hello world through each interface (a default)
     growth     the cost of ten times the input, in many shapes
+    interpret  the interpreter beside Valgrind's memcheck
+    many       many small inputs, through the library and through CMake
     shapes     untimed: checks what those shapes compute
 
     ./dev bench --chart docs/performance.svg
@@ -24,13 +26,14 @@ from pathlib import Path
 from bench import chart
 from bench.compile_time import report_compile_time, report_start_up
 from bench.growth import check_shapes, report_growth
+from bench.interfaces import report_builds, report_interpreter
 from bench.programs import kernels, real_programs
 from bench.report import Bench
 from bench.shapes import SHAPES
 from bench.speed import report_speed
 from harness.compiler import SKIPPED, Compiler, comma_list, command_line, matches
 
-SECTIONS = ["speed", "compile", "start-up", "growth", "shapes"]
+SECTIONS = ["speed", "compile", "start-up", "growth", "interpret", "many", "shapes"]
 
 
 def parse_options() -> argparse.Namespace:
@@ -81,7 +84,7 @@ def main() -> int:
     measured = False
     for target in qbecc.select(options.on):
         for section in options.sections:
-            if section in ("speed", "shapes") and not target.runs:
+            if section in ("speed", "interpret", "shapes") and not target.runs:
                 print(f"\nskipped {section} on {target.triple}: no way to run its programs")
                 continue
             measured = True
@@ -95,6 +98,10 @@ def main() -> int:
                     report_start_up(bench, target)
                 case "growth":
                     report_growth(bench, target, shapes)
+                case "interpret" if target == qbecc.host:
+                    report_interpreter(bench, target, programs)
+                case "many" if target == qbecc.host:
+                    report_builds(bench)
                 case "shapes":
                     check_shapes(bench, target, shapes)
             panels += drawn if target == qbecc.host else []

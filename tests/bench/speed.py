@@ -30,7 +30,7 @@ def launcher(bench: Bench, target: Target) -> list[Word]:
         return []
     if architecture == "wasm32":
         return ["node", "--no-warnings", Path(__file__).with_name("run_wasi.mjs")]
-    return ["wine"] if "windows" in target.triple else [f"qemu-{architecture}"]
+    return ["env", "WINEDEBUG=-all", "wine"] if "windows" in target.triple else [f"qemu-{architecture}"]
 
 
 def build_ours(bench: Bench, target: Target, program: Program, *level: str) -> Build:
@@ -104,7 +104,7 @@ def report_speed(bench: Bench, target: Target, programs: Sequence[Program]) -> T
     if emulated:
         note += " Emulated by qemu, which is only a rough guide to hardware."
     elif not native:
-        note += f" Under {launcher(bench, target)[0]}, start-up included; the peers' code is native."
+        note += f" Under {'node' if 'wasm' in target.triple else 'wine'}, start-up included; the peers' code is native."
     if bench.reuse_times:
         note += " The peers' times may come from an earlier run."
     speeds, sizes = [f"speed / {peer.name}" for peer in peers], [f"text / {peer.name}" for peer in peers]

@@ -9,8 +9,8 @@ from .body import ARENA, Body, Helper, Module, Variable
 from .dice import Dice
 from .expressions import INTEGER_FORMS, constant, convert, pointer
 from .loops import LOOPS
-from .statements import (COMPOUND_STATEMENTS, MAXIMUM_DEPTH, SIMPLE_STATEMENTS, affordable, emit_call, filled,
-                         keep_result)
+from .statements import (COMPOUND_STATEMENTS, MAXIMUM_DEPTH, SIMPLE_STATEMENTS, affordable, aggregate_value,
+                         emit_call, keep_result)
 from .tree import Part
 from .types import ANY_SCALAR, DOUBLE, LONG, WORD, Aggregate, Scalar, Type, random_aggregate
 
@@ -198,7 +198,7 @@ def finish(body: Body) -> None:
         return body.emit("ret")
     folded = body.let("l", f"xor %hash, {body.let('l', 'shr %hash, 29')}")
     if isinstance(result, Aggregate):
-        body.emit(f"ret {filled(body, result, lambda base: convert(body, 'l', folded, base))}")
+        body.emit(f"ret {aggregate_value(body, result, lambda base: convert(body, 'l', folded, base))}")
     else:
         body.emit(f"ret {convert(body, 'l', folded, result.base)}")
 

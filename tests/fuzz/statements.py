@@ -5,7 +5,7 @@ from collections.abc import Callable
 from .body import ARENA, REACH, Body, Helper, Variable
 from .expressions import (BITS, address, byte_order, choose, condition, constant, convert, expression, integer_constant,
                           leaf, operand, pointer, signed)
-from .types import INTEGERS, LONG, WORD, Aggregate, Scalar, Type
+from .types import DOUBLE, INTEGERS, LONG, WORD, Aggregate, Scalar, Type
 
 Statement = Callable[[Body], None]
 MAXIMUM_DEPTH = 3  # of a recursion
@@ -115,10 +115,18 @@ def filled(body: Body, aggregate: Aggregate, value: Callable[[str], str]) -> str
     return slot
 
 
+def aggregate_value(body: Body, aggregate: Aggregate, value: Callable[[str], str]) -> str:
+    """A new one, a parameter passed on, or one that lies in memory which the receiver may change."""
+    kind, parameters = body.dice.random(), body.helper.parameters
+    if kind < 0.3 and aggregate in parameters:
+        return f"%a{parameters.index(aggregate)}"
+    return address(body, aggregate.size) if kind < 0.5 else filled(body, aggregate, value)
+
+
 def argument(body: Body, kind: Type) -> str:
     if isinstance(kind, Scalar):
         return f"{kind.name} {operand(body, kind.base, body.dice.below(2))}"
-    return f"{kind.name} {filled(body, kind, lambda base: leaf(body, base))}"
+    return f"{kind.name} {aggregate_value(body, kind, lambda base: leaf(body, base))}"
 
 
 def emit_call(body: Body, helper: Helper, depth: str = "") -> str:
@@ -131,6 +139,8 @@ def emit_call(body: Body, helper: Helper, depth: str = "") -> str:
     arguments += [f"l {pointer(body)}" for _ in range(helper.pointers)]
     if helper.variadic is not None:
         arguments += ["...", *(argument(body, kind) for kind in helper.variadic)]
+    elif dice.chance(0.03):  # one more than the callee takes, which C allows
+        arguments.append(argument(body, dice.pick((WORD, DOUBLE))))
     callee = helper.name
     if helper.has_cell and dice.chance(0.7):
         callee = body.let("l", f"loadl {callee}.address" if dice.chance(0.8) else f"copy {callee}")

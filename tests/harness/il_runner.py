@@ -10,12 +10,14 @@ from functools import partial
 from pathlib import Path
 
 from . import batch
-from .compiler import INTERPRETER, TIMED_OUT, Compiler, Outcome, Target, encode, matches
+from .compiler import INTERPRETER, Compiler, Outcome, Target, encode, matches
 from .il_test import TRAP, IlTest, Pattern
 
 TEXT = "text"  # the place of the checks that only read what qbecc prints: errors and patterns
 BATCH_SIZE = 48
 TIMEOUT_SECONDS = 60
+INTERPRETER_FAULT = 70
+WINDOWS_TRAP = 0x1D  # the low byte of STATUS_ILLEGAL_INSTRUCTION
 END_OF_FUNCTION = r"^\s*(?:\.size|\.cfi_endproc|\.seh_endproc|end_function)\b|\Z"
 
 
@@ -31,7 +33,7 @@ Job = Callable[[], list[Result]]
 
 
 def wrong_result(test: IlTest, outcome: Outcome) -> str | None:
-    trapped = outcome.status not in (0, 1, TIMED_OUT)
+    trapped = outcome.status in (INTERPRETER_FAULT, WINDOWS_TRAP) or outcome.status > 128 or -64 < outcome.status < 0
     if not (trapped if test.status == TRAP else outcome.status == int(test.status)):
         return f"wanted exit status {test.status}, got {outcome.summary()}"
     if outcome.out != test.stdout and (test.stdout or test.status != TRAP):
