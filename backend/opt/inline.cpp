@@ -6,6 +6,7 @@
 
 #include "opt/body_copier.hpp"
 #include "opt/passes.hpp"
+#include "opt/pipeline.hpp"
 #include "opt/summary.hpp"
 
 namespace qbecc {
@@ -22,9 +23,11 @@ constexpr uint32_t largest_copied = 200;
 constexpr uint32_t largest_moved = 1500; ///< of a function with one use
 constexpr uint32_t largest_caller = 12000;
 constexpr int least_budget = 400;
+constexpr uint32_t recursion_allowance = 120;
 
 /// Bytes that a frame may always gain. Beyond that it may double, so a recursion needs stack in proportion.
-constexpr uint64_t free_frame_growth = 256;
+constexpr uint64_t free_frame_growth = 512;
+constexpr uint64_t free_recursive_frame_growth = 24;
 
 /// The `detail` of a call that has not been weighed because its callee was unknown.
 constexpr uint8_t was_indirect = 1;
@@ -55,6 +58,23 @@ public:
         return changed;
     }
 
+    bool run_on_itself() {
+        List<Value> calls(context_.scratch);
+        for (Value value : Indices<Value>{function_.value_count()}) {
+            if (function_[value].op != Op::Call || !is_direct(function_, value)) continue;
+            if (function_[function_.operands(value)[0]].symbol() == function_.symbol) calls.push(value);
+        }
+        if (calls.empty()) return false;
+        std::shared_ptr<const FunctionSummary> own = summarise(function_, context_);
+        if (own->body == nullptr || own->size * calls.size() > recursion_allowance || own->frame_size != 0 ||
+            own->has_loop || !own->effects.may_return)
+            return false;
+        if (!std::all_of(calls.begin(), calls.end(), [&](Value call) { return own->fits(function_, call); }))
+            return false;
+        for (Value call : calls) expand(call, *own);
+        return true;
+    }
+
 private:
     struct Site {
         Value call;
@@ -68,8 +88,9 @@ private:
         for (Block block : context_.flow.order().blocks) {
             for (Value value : function_.instructions(block)) {
                 ++size_;
-                if (function_[value].op != Op::Call || (only_exposed && function_[value].detail != was_indirect))
-                    continue;
+                if (function_[value].op != Op::Call) continue;
+                may_recurse_ = may_recurse_ || may_recurse(function_, value, context_);
+                if (only_exposed && function_[value].detail != was_indirect) continue;
                 function_[value].detail = is_direct(function_, value) ? 0 : was_indirect;
                 const FunctionSummary* callee = summary_of_callee(function_, value, context_);
                 if (callee == nullptr || callee->body == nullptr) continue;
@@ -107,15 +128,11 @@ private:
     void choose_sites() {
         uint64_t own_frame = 0;
         for (const SlotInfo& slot : function_.slots) own_frame += slot.size;
-        uint64_t frame_budget = free_frame_growth + own_frame;
+        uint64_t frame_budget = own_frame + (may_recurse_ ? free_recursive_frame_growth : free_frame_growth);
         int budget = std::max(least_budget, static_cast<int>(size_));
         auto choose = [&](Site& site) {
-            // Small frames are aggregates that promotion will take.
-            uint64_t frame = site.callee->has_call || site.callee->has_loop ? site.callee->frame_size
-                             : site.callee->frame_size > free_frame_growth  ? site.callee->frame_size
-                                                                            : 0;
-            if (frame > frame_budget) return;
-            frame_budget -= frame;
+            if (site.callee->frame_size > frame_budget) return;
+            frame_budget -= site.callee->frame_size;
             size_ += std::max(site.growth, 0);
             site.is_chosen = true;
         };
@@ -226,6 +243,7 @@ private:
     List<Site> sites_;
     List<Block> blocks_;
     uint32_t size_ = 0;
+    bool may_recurse_ = false;
 };
 
 } // namespace
@@ -242,6 +260,12 @@ bool inline_calls(Function& function, PassContext& context) {
     // A callee's slots and values would have to stay in memory there.
     if (function.calls_returning_twice) return false;
     return Inliner(function, context).run(false);
+}
+
+bool inline_recursion(Function& function, PassContext& context) {
+    bool may_be_replaced =
+        context.options.linking == Linking::SharedLibrary && context.module.symbols[function.symbol].is_exported;
+    return !may_be_replaced && Inliner(function, context).run_on_itself();
 }
 
 bool inline_exposed_calls(Function& function, PassContext& context) {

@@ -7,6 +7,8 @@ namespace qbecc {
 
 /// Turns slots into SSA values: all that it can, or at -O0 those that stand for temporaries.
 bool promote_slots(Function& function, PassContext& context);
+/// Turns small dynamic allocations into slots.
+bool fix_allocations(Function& function, PassContext& context);
 /// Folds, numbers values, forwards stores to loads and resolves known branches. Leaves dead code behind.
 bool simplify(Function& function, PassContext& context);
 /// The same for lowered code, whose calls stay as they are.
@@ -20,6 +22,8 @@ bool remove_dead_stores(Function& function, PassContext& context);
 bool inline_calls(Function& function, PassContext& context);
 /// Looks only at calls that were indirect when `inline_calls` saw them.
 bool inline_exposed_calls(Function& function, PassContext& context);
+/// Inlines a small function into itself, once.
+bool inline_recursion(Function& function, PassContext& context);
 /// Finds wide loads, wide stores and byte swaps that are spelled a byte at a time.
 bool combine_bytes(Function& function, PassContext& context);
 

@@ -12,20 +12,21 @@ constexpr Pass opening_passes[] = {
     {"promote", promote_slots, Always, "MN"}, // first: memory hides values from every later pass
     {"inline", inline_calls, FromO1},         // needs only the constant arguments that promotion exposed
     {"promote", promote_slots, AfterChange},  // takes the slots that were passed to what is now inlined
-    {"simplify", simplify, FromO1, "F"},
-    {"dead-code", remove_dead_code, FromO1, "C"},
-    {"tidy", tidy_blocks, FromO1},
 };
 
-/// Simplifying opens `memcpy` and makes offsets constant and callees known, so these repeat while they find work.
-constexpr Pass settling_passes[] = {
-    {"promote", promote_slots, FromO1},           {"simplify", simplify, AfterChange},
-    {"dead-code", remove_dead_code, AfterChange}, {"tidy", tidy_blocks, AfterChange},
-    {"inline", inline_exposed_calls, FromO1},     {"promote", promote_slots, AfterChange},
-    {"simplify", simplify, AfterChange},          {"dead-code", remove_dead_code, AfterChange},
-    {"tidy", tidy_blocks, AfterChange},
+constexpr Pass simplifying_passes[] = {
+    {"simplify", simplify, FromO1, "F"},
+    {"dead-code", remove_dead_code, FromO1, "C"},
+    {"tidy", tidy_blocks, FromO1}, // last, as dead code leaves blocks empty
 };
-constexpr unsigned settling_limit = 4;
+
+/// Simplifying opens `memcpy` and makes sizes, offsets and callees known. While these find work, it runs again.
+constexpr Pass settling_passes[] = {
+    {"allocations", fix_allocations, FromO1},
+    {"inline", inline_exposed_calls, FromO1},
+    {"promote", promote_slots, FromO1},
+};
+constexpr unsigned settling_limit = 5;
 
 /// To the form that callers inline: small, and with loops as the front end wrote them.
 constexpr Pass early_passes[] = {
@@ -35,9 +36,10 @@ constexpr Pass early_passes[] = {
 
 /// For functions that are emitted.
 constexpr Pass late_passes[] = {
+    {"recursion", inline_recursion, FromO2}, // late, so that callers inline the smaller form
+    {"simplify", simplify, AfterChange},          {"dead-code", remove_dead_code, AfterChange},
     {"combine", combine_bytes, FromO1}, // after inlining, as a merged load would make its function an accessor
-    {"dead-code", remove_dead_code, AfterChange},
-    {"tidy", tidy_blocks, FromO1},
+    {"dead-code", remove_dead_code, AfterChange}, {"tidy", tidy_blocks, FromO1},
 };
 
 constexpr Pass clean_up_passes[] = {
@@ -50,8 +52,9 @@ constexpr Pass clean_up_passes[] = {
 
 void optimise_early(Function& function, PassContext& context) {
     run_passes(opening_passes, function, context);
-    for (unsigned round = 0; round < settling_limit; ++round)
-        if (!run_passes(settling_passes, function, context)) break;
+    unsigned round = 0;
+    do run_passes(simplifying_passes, function, context);
+    while (++round < settling_limit && run_passes(settling_passes, function, context));
     run_passes(early_passes, function, context);
 }
 

@@ -148,6 +148,7 @@ private:
 
     void visit_call(Value call) {
         summary_.has_call = true;
+        summary_.may_recurse = summary_.may_recurse || may_recurse(function_, call, context_);
         Effects callee = effects_of(function_, call, context_);
         effects_.reads |= callee.reads;
         effects_.writes |= callee.writes;
@@ -185,6 +186,21 @@ private:
     bool needs_own_frame_ = false;
 };
 
+/// Leaves out the small parameters and results that are in memory only because they cross the call.
+uint64_t lasting_frame_size(const Function& function, const Module& module, const Aliases& aliases) {
+    constexpr uint64_t largest_promoted = 64;
+    uint64_t total = 0;
+    for (Value value : Indices<Value>{function.value_count()}) {
+        if (aliases.origin_of(value).object != value) continue;
+        const Inst& inst = function[value];
+        uint64_t size = inst.op == Op::SlotAddress ? function.slots[inst.slot()].size : 0;
+        if (inst.op == Op::Parameter)
+            size = module.aggregates[function.parameters(function.signature)[inst.number()].aggregate].size;
+        if (size > largest_promoted || !aliases.is_only_accessed(value)) total += size;
+    }
+    return total;
+}
+
 std::unique_ptr<Function> compact_copy(const Function& function, PassContext& context) {
     auto copy = std::make_unique<Function>();
     const Signature& types = function.signature;
@@ -204,22 +220,28 @@ std::string_view external_callee(const Function& function, Value call, const Mod
     return symbol.kind == SymbolKind::Undefined ? symbol.name : std::string_view{};
 }
 
+bool FunctionSummary::fits(const Function& caller, Value call) const {
+    const Signature& signature = caller.signature_of(call);
+    auto types = caller.parameters(signature);
+    auto is_alike = [](const AbiType& one, const AbiType& other) {
+        return one.type == other.type && one.aggregate == other.aggregate && one.is_environment == other.is_environment;
+    };
+    bool ignores_result = signature.result.type == Type::None && !result.is_aggregate();
+    return signature.named_count == named_count && (ignores_result || is_alike(signature.result, result)) &&
+           std::equal(types.begin(), types.end(), parameters.begin(), parameters.end(), is_alike);
+}
+
 const FunctionSummary* summary_of_callee(const Function& function, Value call, const PassContext& context) {
     const Inst& callee = function[function.operands(call)[0]];
     if (callee.op != Op::SymbolAddress || is_thread_local(callee.symbol_access())) return nullptr;
     const FunctionSummary* summary = context.callees.summary_of(callee.symbol());
-    if (summary == nullptr) return nullptr;
-    const Signature& signature = function.signature_of(call);
-    auto types = function.parameters(signature);
-    auto is_alike = [](const AbiType& one, const AbiType& other) {
-        return one.type == other.type && one.aggregate == other.aggregate && one.is_environment == other.is_environment;
-    };
-    bool ignores_result = signature.result.type == Type::None && !summary->result.is_aggregate();
-    bool fits =
-        signature.named_count == summary->named_count &&
-        (ignores_result || is_alike(signature.result, summary->result)) &&
-        std::equal(types.begin(), types.end(), summary->parameters.begin(), summary->parameters.end(), is_alike);
-    return fits ? summary : nullptr;
+    return summary != nullptr && summary->fits(function, call) ? summary : nullptr;
+}
+
+bool may_recurse(const Function& function, Value call, const PassContext& context) {
+    if (!external_callee(function, call, context.module).empty()) return false;
+    const FunctionSummary* summary = summary_of_callee(function, call, context);
+    return summary == nullptr || summary->may_recurse;
 }
 
 Effects effects_of(const Function& function, Value call, const PassContext& context) {
@@ -241,20 +263,22 @@ std::shared_ptr<const FunctionSummary> summarise(const Function& function, PassC
     summary->is_only_called_once = !context.module.symbols[function.symbol].is_exported &&
                                    context.module.symbols[function.symbol].section.empty() &&
                                    context.callees.reference_count(function.symbol) == 1;
-    for (const SlotInfo& slot : function.slots) summary->frame_size += slot.size;
 
     bool needs_own_frame = Summariser(function, context, *summary).needs_own_frame();
-    bool takes_aggregate = false;
-    for (const AbiType& type : parameters) {
-        if (!type.is_aggregate()) continue;
-        takes_aggregate = true;
-        summary->frame_size += context.module.aggregates[type.aggregate].size;
+    bool takes_aggregate =
+        std::any_of(parameters.begin(), parameters.end(), [](AbiType type) { return type.is_aggregate(); });
+    if (takes_aggregate || summary->result.is_aggregate()) {
+        Aliases aliases(function, context);
+        summary->frame_size = lasting_frame_size(function, context.module, aliases);
+        if (aliases.leaves_a_parameter()) {
+            summary->effects = {};
+            needs_own_frame = true;
+        }
+    } else {
+        for (const SlotInfo& slot : function.slots) summary->frame_size += slot.size;
     }
-    if (takes_aggregate && Aliases(function, context).leaves_a_parameter())
-        summary->effects = {};
-    else if (!needs_own_frame && !function.signature.is_variadic() && may_be_inlined(*summary, context.options))
+    if (!needs_own_frame && !function.signature.is_variadic() && may_be_inlined(*summary, context.options))
         summary->body = compact_copy(function, context);
-    context.scratch.reset();
     return summary;
 }
 

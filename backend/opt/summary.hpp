@@ -31,17 +31,24 @@ struct FunctionSummary {
 
     std::unique_ptr<Function> body; ///< null unless a caller may inline it
     uint32_t size = 0;              ///< about as many machine instructions
-    uint64_t frame_size = 0;
+    uint64_t frame_size = 0;        ///< of the slots and aggregates that would stay in memory once inlined
     /// One bit for each parameter that decides a branch, a callee or a divisor: a constant there saves work.
     uint32_t deciding_parameters = 0;
     bool is_accessor = false; ///< its only work is one load or store, which is how front ends spell `volatile`
     bool is_only_called_once = false;
     bool has_loop = false;
     bool has_call = false;
+    bool may_recurse = false; ///< it leads to an indirect call, or to a function that is not finished yet
+
+    /// Whether the types at a call are those of the definition.
+    bool fits(const Function& caller, Value call) const;
 };
 
 /// Null unless the callee is known and the call's types are those of its definition.
 const FunctionSummary* summary_of_callee(const Function& function, Value call, const PassContext& context);
+
+/// Whether a call may lead back to its caller within this module.
+bool may_recurse(const Function& function, Value call, const PassContext& context);
 
 /// Whether any caller could want the body of a function of this size.
 bool may_be_inlined(const FunctionSummary& summary, const Options& options);
