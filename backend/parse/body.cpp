@@ -118,7 +118,7 @@ void Body::check_use(const Use& use, bool is_flow_known) {
     }
     bool is_ssa = !use.is_early;
     if (is_flow_known && flow_.order().is_reachable(use.block)) {
-        if (info.block == use.block)
+        if (info.block == use.block && (!info.leaves_block || use.block == Function::entry))
             return refuse({use.location, name_of(use.temporary) + " is used before it is assigned", "", info.typed_at,
                            "its only assignment is here"});
         if (!flow_.order().is_reachable(info.block))
@@ -201,6 +201,8 @@ void Body::add_phi_operand(Label from, Location where, const Operand& operand) {
 Value Body::read_on_edge(Block from, const Operand& operand, Type wanted) {
     Value terminator = function_.terminator(from);
     block_ = from;
+    if (operand.kind == Operand::Kind::Temporary)
+        temporaries_[static_cast<Temporary>(operand.payload)].leaves_block = true;
     if (terminator == none<Value>) return read(operand, wanted);
     location = function_.location_of(terminator);
     Value value = read(operand, wanted);
@@ -256,6 +258,8 @@ void Body::finish(bool had_errors) {
         }
     }
     if (is_flow_known && problems_.error_count() == errors_before) remove_unreachable_blocks(function_, flow_);
+    for (const Use& use : uses_)
+        temporaries_[use.temporary].leaves_block |= use.block != temporaries_[use.temporary].block;
     for (const Use& use : uses_)
         if (!problems_.is_full()) check_use(use, is_flow_known);
 }

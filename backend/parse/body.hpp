@@ -79,6 +79,7 @@ private:
         Location typed_at{};
         Type type = Type::None;
         bool is_variable = false;
+        bool leaves_block = false; ///< a phi or another block reads it; known only at the end, and not for the entry
         bool is_excused = false;
     };
     struct LabelInfo {

@@ -117,6 +117,7 @@ private:
     Value read_address() {
         bool is_extern = cursor_.peek() != '$' && cursor_.accept_word("extern");
         bool is_thread = cursor_.peek() != '$' && cursor_.accept_word("thread");
+        is_extern = is_extern || (is_thread && cursor_.accept_word("extern"));
         Location location = cursor_.location();
         const Mention<Symbol>* mention = take_mention(symbols_, location);
         if (!mention) {
@@ -182,7 +183,7 @@ private:
             Value parameter = body_.emit_at_head(Inst::numbered(Op::Parameter, type, abi_types_.size() - 1));
             body_.assign(temporary, parameter, location);
         });
-        if (named_count != Signature::not_variadic) named_count = abi_types_.size();
+        if (named_count < abi_types_.size()) throw Problem{text_.parameters, "'...' must be the last parameter"};
         function_.signature = function_.add_signature(result, abi_types_, named_count);
         cursor_.skip_blank_lines();
         cursor_.expect('{');

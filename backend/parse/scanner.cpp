@@ -283,7 +283,8 @@ private:
     void read_data_field(Data& datum) {
         Location location = next().location();
         if (next().accept_word("z")) {
-            add_item(datum, {.size = next().read_count("a size", limits::object_size)});
+            do add_item(datum, {.size = next().read_count("a size", limits::object_size)});
+            while (next().at_integer() && datum.size <= limits::object_size);
         } else {
             unsigned size = scalar_size(Cursor(next()).read_word().text);
             if (size == 0) next().fail_expecting("one of 'b', 'h', 'w', 'l', 's', 'd' and 'z'");

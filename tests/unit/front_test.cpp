@@ -132,6 +132,7 @@ TEST(Diagnostics, MarkMistakesInDefinitions) {
         {"^funtcion $f() {\n@a\nret\n}\n", "did you mean 'function'", "function"},
         {"function $f() {\n^ret\n}\n", "starts with a label"},
         {"function $f() {\n@a\n^}\n", "the last block"},
+        {"function $f^(..., w %a) {\n@a\nret\n}\n", "last parameter"},
         {"function $f() {\n^}\n", "at least one block"},
         {"function $f() {\n@a\nret ^0\n}\n", "no result type"},
         {"function $f() {\n@a\nret ^}\n", "end of the line"},
