@@ -16,21 +16,20 @@ namespace {
 
 char letter_for_size(uint64_t size) { return "bhwl"[std::countr_zero(size)]; }
 
-/// The mnemonic of an operation whose first operand, or whose stored value, has the given type.
+/// The mnemonic of an operation whose first operand has the given type.
 const Mnemonic& mnemonic_for(const Inst& inst, Type operand) {
-    for (const Mnemonic& mnemonic : all_mnemonics()) {
-        if (mnemonic.op != inst.op || mnemonic.detail != inst.detail || mnemonic.operand_type(0, inst.type) != operand)
-            continue;
-        bool is_whole_load = inst.op == Op::Load && inst.width() == Width::Full;
-        return is_whole_load ? *find_mnemonic(Name::of(join("load", letter_of(inst.type)))) : mnemonic;
-    }
+    for (const Mnemonic& mnemonic : all_mnemonics())
+        if (mnemonic.op == inst.op && mnemonic.detail == inst.detail && mnemonic.operand_type(0, inst.type) == operand)
+            return mnemonic;
     internal_error(join("IL has no instruction for '", info(inst.op).name, '\''));
 }
 
 const Mnemonic& mnemonic_for_access(const Inst& access) {
-    bool is_load = access.op == Op::Load;
-    if (is_load || access.width() == Width::Full) return mnemonic_for(access, is_load ? Type::Long : access.type);
-    return *find_mnemonic(Name::of(join("store", letter_for_size(access.access_size()))));
+    constexpr std::array whole_loads{Name::of("loadw"), Name::of("loadl"), Name::of("loads"), Name::of("loadd")};
+    bool is_whole = access.width() == Width::Full;
+    if (access.op == Op::Store && access.width() == Width::Unsigned32) return *find_mnemonic(Name::of("storew"));
+    if (access.op == Op::Store) return mnemonic_for(access, is_whole ? access.type : Type::Word);
+    return is_whole ? *find_mnemonic(whole_loads[raw(access.type) - 1]) : mnemonic_for(access, Type::Long);
 }
 
 class IlModule final : public ModuleGenerator {
