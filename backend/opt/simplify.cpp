@@ -230,19 +230,20 @@ private:
         if (known != none<Value>) function_.replace(value, known);
     }
 
-    void add_access(Inst inst) { visit_access(Folder::place(inst)); }
+    Value add_access(Value position, Inst inst) {
+        Value access = position_ = function_.insert_before(position, inst);
+        visit_access(access);
+        return function_.resolve(access);
+    }
 
     void visit_blit(Value blit) {
         Inst inst = function_[blit];
         uint32_t size = inst.number();
         if (size > 8 || (size != 0 && !std::has_single_bit(size))) return memory_.record(blit);
-        position_ = blit;
         if (size != 0) {
             Type type = size == 8 ? Type::Long : Type::Word;
-            Value loaded = Folder::place(Inst::load(type, width_for(size, type), inst.args[1]));
-            visit_access(loaded);
-            position_ = blit;
-            add_access(Inst::store(type, width_for(size, type), inst.args[0], function_.resolve(loaded)));
+            Value loaded = add_access(blit, Inst::load(type, width_for(size, type), inst.args[1]));
+            add_access(blit, Inst::store(type, width_for(size, type), inst.args[0], loaded));
         }
         function_.remove(blit);
         changed_ = true;
@@ -279,7 +280,7 @@ private:
         uint64_t size = function_[operands[3]].bits();
         if (name == "memset") {
             if (size > largest_opened_fill || !function_.is_constant(source)) return false;
-            fill(destination, function_[source].bits() & UINT8_MAX, size);
+            fill(call, destination, function_[source].bits() & UINT8_MAX, size);
         } else {
             if (name == "memcpy" ? size > largest_opened_copy : size > 8 || !std::has_single_bit(size)) return false;
             visit_blit(Folder::place(Inst::numbered(Op::Blit, Type::None, size, destination, source)));
@@ -291,12 +292,13 @@ private:
         return changed_ = true;
     }
 
-    void fill(Value destination, uint64_t byte, uint32_t size) {
+    void fill(Value position, Value destination, uint64_t byte, uint32_t size) {
         for (uint32_t done = 0; done < size;) {
             uint32_t step = std::bit_floor(std::min(size - done, 8U));
             Type type = step == 8 ? Type::Long : Type::Word;
             Value pattern = function_.constant(type, byte * (UINT64_MAX / UINT8_MAX) & low_mask(8 * step));
-            add_access(Inst::store(type, width_for(step, type), destination, pattern, static_cast<int32_t>(done)));
+            add_access(position,
+                       Inst::store(type, width_for(step, type), destination, pattern, static_cast<int32_t>(done)));
             done += step;
         }
     }
