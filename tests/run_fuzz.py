@@ -17,7 +17,7 @@ from pathlib import Path
 
 from fuzz.campaign import Finding, first_failing, fuzzer_command_line, levels_of, run_campaign, save, symptom_of
 from fuzz.program import generate, main_for
-from fuzz.tree import shrink, tidy
+from fuzz.tree import shrink, tidy, without_dead_lines
 from harness.compiler import INTERPRETER, Compiler, Outcome, matches
 
 REFERENCE = "reference"
@@ -87,9 +87,15 @@ class Fuzzer:
         symptom = self.symptom(place, program.text() + main)
         if symptom is None:
             return "It passes alone, so the fault needs the rest of its batch."
+
+        def still_fails(text: str) -> bool:
+            return self.symptom(place, text + main) == symptom
+
+        text = program.text()
         if not self.options.no_shrink:
-            shrink(program, lambda text: self.symptom(place, text + main) == symptom)
-        text = tidy(program.text() + main)
+            shrink(program, still_fails)
+            text = without_dead_lines(program.text(), still_fails)
+        text = tidy(text + main)
         expected = f"# expect-stdout: {self.run(REFERENCE, text).out.strip()}"
         path = save(self.options, f"{finding.seed}-{place}", f"# {place}: {symptom}\n{expected}\n\n{text}")
         outcome = self.run(place, text)

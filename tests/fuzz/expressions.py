@@ -6,6 +6,8 @@ from .body import ARENA, REACH, Body, Counter
 from .dice import Dice
 from .types import INTEGERS, LONG, SCALARS, WORD, Scalar
 
+Form = Callable[[Body, str, int], str]
+
 BITS = {"w": 32, "l": 64}
 INTEGER_CONDITIONS = "eq ne slt sle sgt sge ult ule ugt uge".split()
 FLOAT_CONDITIONS = "eq ne lt le gt ge o uo".split()
@@ -44,7 +46,7 @@ def convert(body: Body, base: str, value: str, wanted: str) -> str:
     return body.compute(wanted, f"{'exts' if base == 's' else 'truncd'} {value}")
 
 
-def leaf(body: Body, base: str) -> str:
+def plain_value(body: Body, base: str, depth: int) -> str:
     dice = body.dice
     kind = dice.random()
     if kind < 0.1:
@@ -65,15 +67,21 @@ def leaf(body: Body, base: str) -> str:
 
 
 def expression(body: Body, base: str, depth: int = 2) -> str:
-    if depth <= 0 or body.dice.random() < 0.2:
-        return leaf(body, base)
+    """Its value may be anything at all, so a constant can take its place when the program is shrunk."""
+    form: Form = plain_value
+    if depth > 0 and body.dice.random() >= 0.2:
+        form = body.dice.pick(body.module.integer_forms if base in BITS else FLOAT_FORMS)
     part, outer = body.open()
     first = body.serial
-    result = body.dice.pick(body.module.integer_forms if base in BITS else FLOAT_FORMS)(body, base, depth - 1)
+    result = form(body, base, depth - 1)
     body.items = outer
     if result.startswith("%t") and int(result[2:]) > first:
         part.simpler += [[f"{result} ={base} copy {number}"] for number in ((1, 0) if base in BITS else [f"{base}_1"])]
     return result
+
+
+def leaf(body: Body, base: str) -> str:
+    return expression(body, base, 0)
 
 
 def operand(body: Body, base: str, depth: int) -> str:
@@ -337,8 +345,6 @@ def to_float(body: Body, base: str, depth: int) -> str:
         return body.compute(base, f"cast {expression(body, 'w' if base == 's' else 'l', depth)}")
     return convert(body, source, expression(body, source, depth), base)
 
-
-Form = Callable[[Body, str, int], str]
 
 INTEGER_FORMS: list[tuple[int, Form]] = [
     (10, binary), (4, constant_chain), (2, identity), (3, shift), (4, unary), (3, comparison), (1, related_comparison),

@@ -51,7 +51,7 @@ ret 0
 
 
 def main_for(seeds: Sequence[int]) -> str:
-    """Prints each program's hash on a line."""
+    """Prints each program's hash on a line. The calls go through a table, so that none is inlined."""
     return MAIN.format(table="".join(f"l $p{seed}_entry, " for seed in seeds))
 
 
@@ -101,33 +101,37 @@ def random_signature(module: Module, name: str) -> Helper:
 def receive(body: Body) -> str:
     """Makes variables of the parameters, and returns the list of them."""
     helper = body.helper
-    declared = ["env %env"] * helper.has_env + ["w %depth"] * helper.is_recursive
+    heading = ["env %env"] * helper.has_env + ["w %depth"] * helper.is_recursive
     if helper.has_env:
         body.observe("l", "%env")
     for number, kind in enumerate(helper.parameters):
-        declared.append(f"{kind.name} %a{number}")
+        heading.append(f"{kind.name} %a{number}")
         if isinstance(kind, Scalar):
             declare(body, kind, f"%a{number}")
         else:
             leaves = body.dice.shuffled(kind.leaves)[:4]
             body.variables += [Variable(leaf.scalar, f"%a{number}", True, leaf.offset) for leaf in leaves]
     for number in range(helper.pointers):
-        declared.append(f"l %p{number}")
-        body.pointers.append(body.new_variable(LONG, f"%p{number}"))
+        heading.append(f"l %p{number}")
+        body.pointers.append(declared(body, LONG, f"%p{number}"))
     if helper.variadic is not None:
-        declared.append("...")
+        heading.append("...")
         arguments = body.slot(32)
         body.emit(f"vastart {arguments}")
         for scalar in helper.variadic:
             declare(body, scalar, body.let(scalar.base, f"vaarg {arguments}"))
-    return ", ".join(declared)
+    return ", ".join(heading)
+
+
+def declared(body: Body, scalar: Scalar, value: str) -> Variable:
+    part, outer = body.open()
+    variable = body.new_variable(scalar, value)
+    part.defines, body.items = variable.name, outer
+    return variable
 
 
 def declare(body: Body, scalar: Scalar, value: str) -> None:
-    part, outer = body.open()
-    body.variables.append(body.new_variable(scalar, value))
-    part.defines = body.variables[-1].name
-    body.items = outer
+    body.variables.append(declared(body, scalar, value))
 
 
 def declare_locals(body: Body, count: int) -> None:
@@ -148,7 +152,7 @@ def declare_locals(body: Body, count: int) -> None:
         else:
             body.records.append((slot, size))
     for _ in range(dice.below(3) if count else 0):
-        body.pointers.append(body.new_variable(LONG, pointer(body)))
+        body.pointers.append(declared(body, LONG, pointer(body)))
 
 
 def observe_state(body: Body, variables: Sequence[Variable], arenas: Sequence[str]) -> None:

@@ -83,6 +83,19 @@ def try_dropping_unused(root: Part, still_fails: Callable[[str], bool]) -> None:
             part.items = items
 
 
+def without_dead_lines(text: str, still_fails: Callable[[str], bool]) -> str:
+    """After `shrink`: drops the instructions and labels that nothing names, bar those that the failure needs."""
+    lines = text.splitlines()
+    uses = Counter(NAME.findall(text))
+    for index in reversed(range(len(lines))):
+        line, names = lines[index], NAME.findall(lines[index])
+        if line.startswith(("%", "@")) and uses[names[0]] == 1 and " vaarg " not in line:
+            if still_fails("\n".join(lines[:index] + lines[index + 1:]) + "\n"):
+                uses -= Counter(names)
+                del lines[index]
+    return "\n".join(lines) + "\n"
+
+
 def tidy(text: str) -> str:
     """Indents the instructions."""
     outer = ("@", "}", "function", "export", "data", "thread", "type", "#")
