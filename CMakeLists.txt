@@ -1,7 +1,17 @@
 cmake_minimum_required(VERSION 3.25)
+
+if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+    include(cmake-modules/QBEBootstrap.cmake)
+    return()
+endif()
+
 project(qbecc VERSION 0.1.0 DESCRIPTION "A cc for QBE's intermediate language" LANGUAGES CXX)
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+option(QBECC_STATIC "Link qbecc statically where that is possible, so that it starts sooner" ON)
+option(QBECC_BUILD_TESTS "Build the tests, if GoogleTest is installed" ON)
+set(QBECC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
@@ -9,14 +19,17 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra)
-
-option(QBECC_STATIC "Link qbecc statically, which halves the time that it takes to start" ON)
-option(QBECC_BUILD_TESTS "Build the tests, if GoogleTest is installed" ${PROJECT_IS_TOP_LEVEL})
+if(QBECC_SANITIZE)
+    add_compile_options(-fsanitize=${QBECC_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+    add_link_options(-fsanitize=${QBECC_SANITIZE})
+endif()
 
 add_subdirectory(backend)
 add_subdirectory(driver)
+add_subdirectory(packaging)
 
 if(QBECC_BUILD_TESTS)
     find_package(GTest)

@@ -8,7 +8,7 @@ target_include_directories(qbecc_backend
     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(qbecc_backend PUBLIC cxx_std_20)
 target_compile_options(qbecc_backend PRIVATE -ffp-contract=off)
-target_link_libraries(qbecc_backend PRIVATE Threads::Threads)
+target_link_libraries(qbecc_backend PRIVATE $<BUILD_INTERFACE:Threads::Threads>)
 set_target_properties(qbecc_backend PROPERTIES OUTPUT_NAME qbecc POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 

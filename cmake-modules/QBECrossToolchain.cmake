@@ -1,0 +1,57 @@
+# The body of every toolchains/TRIPLE.cmake: given CMAKE_QBE_COMPILER_TARGET, it asks qbecc for all the rest.
+include("${CMAKE_CURRENT_LIST_DIR}/QBEDriver.cmake")
+
+if(NOT CMAKE_CURRENT_LIST_DIR IN_LIST CMAKE_MODULE_PATH)
+    list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
+endif()
+set(QBE_DIR "${CMAKE_CURRENT_LIST_DIR}" CACHE PATH "The directory of QBEConfig.cmake")
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CMAKE_QBE_COMPILER CMAKE_CROSSCOMPILING_EMULATOR)
+list(REMOVE_DUPLICATES CMAKE_TRY_COMPILE_PLATFORM_VARIABLES)
+
+_qbe_find_compiler()
+_qbe_ask_driver()
+if(_qbe_native)
+    return()
+endif()
+
+set(CMAKE_SYSTEM_NAME "${_qbe_system}")
+set(CMAKE_SYSTEM_PROCESSOR "${_qbe_processor}")
+if(NOT EXISTS "${CMAKE_ROOT}/Modules/Platform/${_qbe_system}.cmake")
+    set(CMAKE_SYSTEM_NAME Generic)
+endif()
+
+if(_qbe_root AND NOT _qbe_root IN_LIST CMAKE_FIND_ROOT_PATH)
+    list(APPEND CMAKE_FIND_ROOT_PATH "${_qbe_root}")
+endif()
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+
+get_property(_qbe_is_trying GLOBAL PROPERTY IN_TRY_COMPILE)
+if(NOT DEFINED CMAKE_CROSSCOMPILING_EMULATOR AND NOT _qbe_is_trying)
+    if(_qbe_missing_emulator)
+        message(FATAL_ERROR "Programs for the target cannot be run here: ${_qbe_missing_emulator}. "
+            "To build without running anything, pass -DCMAKE_CROSSCOMPILING_EMULATOR= (empty).")
+    elseif(_qbe_emulator)
+        _qbe_target_options(_qbe_options)
+        set(CMAKE_CROSSCOMPILING_EMULATOR "${CMAKE_QBE_COMPILER}" ${_qbe_options} --launch --)
+    endif()
+endif()
+
+# C and C++. Where there is no cross compiler, the usual name of one keeps CMake from taking the host's.
+if(NOT _qbe_c_compiler)
+    set(_qbe_c_compiler "${_qbe_target}-gcc")
+endif()
+list(POP_FRONT _qbe_c_compiler _qbe_compiler_for_C)
+string(REGEX REPLACE "gcc([^/]*)$" "g++\\1" _qbe_compiler_for_CXX "${_qbe_compiler_for_C}")
+string(REGEX REPLACE "clang([^/]*)$" "clang++\\1" _qbe_compiler_for_CXX "${_qbe_compiler_for_CXX}")
+list(TRANSFORM _qbe_c_compiler REPLACE "^(.* .*)$" "\"\\1\"")
+foreach(_qbe_language IN ITEMS C CXX)
+    if(NOT CMAKE_${_qbe_language}_COMPILER)
+        set(CMAKE_${_qbe_language}_COMPILER "${_qbe_compiler_for_${_qbe_language}}")
+        list(JOIN _qbe_c_compiler " " CMAKE_${_qbe_language}_FLAGS_INIT)
+    endif()
+    if(NOT _qbe_libc) # it can compile, but only qbecc can link
+        set(CMAKE_${_qbe_language}_COMPILER_FORCED TRUE)
+    endif()
+endforeach()

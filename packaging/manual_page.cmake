@@ -1,0 +1,18 @@
+# Writes qbecc.1. Its options are the rows of the driver's table that have help, so the two cannot drift apart.
+set(table "${PROJECT_SOURCE_DIR}/driver/command_line/options.cpp")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${table}")
+file(READ "${table}" rest)
+string(REGEX REPLACE ".*option_table\\[\\] = {\n(.*)\n// clang-format on.*" "\\1\n" rest "${rest}")
+
+set(options "")
+while(rest MATCHES "^([^\n]*)\n(.*)$")
+    string(REPLACE "-" "\\-" row "${CMAKE_MATCH_1}")
+    set(rest "${CMAKE_MATCH_2}")
+    if(row MATCHES "heading\\(\"(.*)\"\\)")
+        string(APPEND options "\n.SS ${CMAKE_MATCH_1}")
+    elseif(row MATCHES "^ *{\"([^\"]+)\", .*, \"([^\"]*)\", \"([^\"]+)\"},$")
+        string(APPEND options "\n.TP\n\\fB${CMAKE_MATCH_1}\\fI${CMAKE_MATCH_2}\\fR\n${CMAKE_MATCH_3}")
+    endif()
+endwhile()
+set(options ".SH OPTIONS${options}")
+configure_file(qbecc.1.in qbecc.1 @ONLY)
