@@ -18,6 +18,7 @@ from .types import Aggregate, Scalar, Type
 
 ARENA = 256
 REACH = 192
+TABLE_REACH = 48
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,9 @@ class Body:
             self.block(self.dice.pick((1, 1, 1, 2, 2, 3)))
 
     def offset(self, address: str, offset: int) -> str:
-        return self.let("l", f"add {address}, {offset}") if offset else address
+        if not offset:
+            return address
+        return self.let("l", f"sub {address}, {-offset}" if self.dice.random() < 0.05 else f"add {address}, {offset}")
 
     def read(self, variable: Variable) -> str:
         if not variable.in_memory:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .body import ARENA, REACH, Body, Counter
+from .body import ARENA, REACH, TABLE_REACH, Body, Counter
 from .dice import Dice
 from .types import INTEGERS, LONG, SCALARS, WORD, Scalar
 
@@ -196,6 +196,13 @@ def shift(body: Body, base: str, depth: int) -> str:
     return body.compute(base, f"{dice.pick(('shl', 'shr', 'sar'))} {operand(body, base, depth)}, {count}")
 
 
+def bit_field(body: Body, base: str, depth: int) -> str:
+    dice, bits = body.dice, BITS[base]
+    down = bits - dice.pick((1, 8, 16, 32, dice.between(1, bits)))
+    value = body.let(base, f"shl {expression(body, base, depth)}, {dice.pick((down, down, dice.below(bits)))}")
+    return body.compute(base, f"{dice.pick(('sar', 'shr'))} {value}, {down}")
+
+
 def unary(body: Body, base: str, depth: int) -> str:
     if body.dice.chance(0.25):
         return body.compute(base, f"neg {expression(body, base, depth)}")
@@ -256,6 +263,8 @@ def division(body: Body, base: str, depth: int) -> str:
         number = dice.pick(DIVISORS) * dice.pick((1, 1, 1, -1)) if dice.chance(0.6) else integer_constant(dice, base)
         return body.compute(base, f"{name} {dividend}, {1 if signed(number, BITS[base]) in (0, -1) else number}")
     divisor = expression(body, base, depth)
+    if dice.chance(0.2):
+        return body.let(base, f"{name} {dividend}, {body.let(base, f'shl 1, {divisor}')}")
     safe = body.let("w", f"cugt{base} {body.let(base, f'add {divisor}, 1')}, 1")  # neither 0 nor -1
     return choose(body, base, safe, lambda: body.let(base, f"{name} {dividend}, {divisor}"), lambda: dividend)
 
@@ -307,6 +316,15 @@ def load(body: Body, base: str, depth: int) -> str:
     return body.compute(base, f"{load_instruction(scalar, base, body.dice)} {address(body, scalar.size)}")
 
 
+def table_load(body: Body, base: str, depth: int) -> str:
+    """From data that nothing writes."""
+    dice, scalar = body.dice, body.dice.pick(INTEGERS[:4] + [SCALARS[base]])
+    place = body.offset(f"{body.module.prefix}table", dice.below(TABLE_REACH - 15))
+    if dice.chance(0.3):
+        place = body.let("l", f"add {place}, {body.let('l', f'and {leaf(body, LONG.base)}, 7')}")
+    return body.compute(base, f"{scalar.load} {place}")
+
+
 def guarded_load(body: Body, base: str, depth: int) -> str:
     """Through a pointer that is null unless the guard holds."""
     test, start = body.let("l", f"cnew {condition(body, 0)}, 0"), pointer(body)
@@ -349,6 +367,6 @@ def to_float(body: Body, base: str, depth: int) -> str:
 INTEGER_FORMS: list[tuple[int, Form]] = [
     (10, binary), (4, constant_chain), (2, identity), (3, shift), (4, unary), (3, comparison), (1, related_comparison),
     (2, selection), (3, division), (1, rotation), (1, packed_bytes), (6, load), (1, guarded_load), (3, repetition),
-    (1, from_float),
+    (1, from_float), (1, bit_field), (1, table_load),
 ]
 FLOAT_FORMS: list[Form] = [*[float_arithmetic] * 6, to_float, to_float, selection, load, repetition]

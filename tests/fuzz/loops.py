@@ -149,6 +149,44 @@ def array_loop(body: Body) -> None:
     body.observe(base, body.read(total))
 
 
+def stack_machine(body: Body) -> None:
+    """A stack in a large slot, whose pointer goes through helpers and round a loop, which may leave it deeper."""
+    dice, prefix = body.dice, body.module.prefix
+    top = body.new_variable(LONG, body.slot(dice.pick((128, 80_000)) if body.helper.name.endswith("entry") else 128))
+
+    def push() -> None:
+        value = leaf(body, "l")
+        body.write(top, body.let("l", f"call {prefix}push(l {body.read(top)}, l {value})"))
+
+    def turn(_: Counter) -> None:
+        push()
+        body.block(dice.below(2))
+        if dice.chance(0.8):
+            body.write(top, body.let("l", f"call {prefix}combine(l {body.read(top)})"))
+
+    push()
+    push()
+    counted(body, 5, turn)
+    body.observe("l", body.let("l", f"loadl {body.let('l', f'call {prefix}combine(l {body.read(top)})')}"))
+
+
+def linked_allocations(body: Body) -> None:
+    """Each turn's `alloc` is new memory, so the last turn's is still there to be read."""
+    if body.weight > 8:
+        return counted_loop(body)
+    previous = body.new_variable(LONG, pointer(body))
+
+    def turn(counter: Counter) -> None:
+        cell = body.let("l", "alloc8 8")
+        body.emit(f"storel {body.bits_of(counter.base, counter.name)}, {cell}")
+        if body.dice.chance(0.7):
+            body.observe("l", body.let("l", f"loadl {body.read(previous)}"))
+            body.write(previous, cell)
+        body.observe("w", body.let("w", f"loadw {cell}"))
+
+    counted(body, 4, turn)
+
+
 def pointer_loop(body: Body) -> None:
     dice, scalar = body.dice, body.dice.pick(INTEGERS)
     start, (head, inside, end) = pointer(body), body.labels("head", "body", "break")
@@ -214,5 +252,6 @@ def state_machine(body: Body) -> None:
 
 
 LOOPS: list[tuple[int, Statement]] = [
-    (6, counted_loop), (3, array_loop), (1, pointer_loop), (1, phi_loop), (1, state_machine),
+    (6, counted_loop), (3, array_loop), (1, pointer_loop), (1, phi_loop), (1, state_machine), (1, stack_machine),
+    (1, linked_allocations),
 ]

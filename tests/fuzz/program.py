@@ -22,6 +22,10 @@ FIXTURES = {
     "zero": "export data #zero = { l 0 }",
     "sink": "data #sink = { l 0 }",
     "shared": "data #shared = { l #arena0 }",
+    "table": 'data #table = { b "constant\\377" -2 7, h -300 9, z 5, w 70000 -1, d d_0.1, s s_-3, l -8198552921648 }',
+    "push": "function l #push(l %top, l %v) {\n@start\n%top =l add %top, 8\nstorel %v, %top\nret %top\n}",
+    "combine": "function l #combine(l %top) {\n@start\n%b =l loadl %top\n%top =l sub %top, 8\n%a =l loadl %top\n"
+    "%a =l sub %b, %a\nstorel %a, %top\nret %top\n}",
     "get": "function w #get(l %p) {\n@start\n%v =w loadw %p\nret %v\n}",
     "put": "function #put(l %p, w %v) {\n@start\nstorew %v, %p\nret\n}",
     "pick": "function l #pick(w %c, l %a, l %b) {\n@start\n%c =w and %c, 1\njnz %c, @a, @b\n@a\nret %a\n@b\nret %b\n}",

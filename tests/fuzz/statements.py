@@ -5,7 +5,7 @@ from collections.abc import Callable
 from .body import ARENA, REACH, Body, Helper, Variable
 from .expressions import (BITS, address, byte_order, choose, condition, constant, convert, expression, integer_constant,
                           leaf, operand, pointer, signed)
-from .types import DOUBLE, INTEGERS, LONG, WORD, Aggregate, Scalar, Type
+from .types import ANY_SCALAR, DOUBLE, INTEGERS, LONG, WORD, Aggregate, Scalar, Type
 
 Statement = Callable[[Body], None]
 MAXIMUM_DEPTH = 3  # of a recursion
@@ -68,7 +68,9 @@ def copy(body: Body) -> None:
     source, destination = address(body, size), address(body, size)
     kind = dice.random()
     if kind < 0.15:
-        body.emit(f"call $memset(l {destination}, w {operand(body, 'w', 0)}, l {size})")
+        returned = body.let("l", f"call $memset(l {destination}, w {operand(body, 'w', 0)}, l {size})")
+        if dice.chance(0.3):
+            body.emit(f"storeb 1, {returned}")
     elif kind < 0.25:
         body.emit(f"call $memmove(l {destination}, l {source}, l {size})")
     else:
@@ -186,6 +188,21 @@ def branch(body: Body) -> None:
     body.emit(join)
 
 
+def partly_assigned(body: Body) -> None:
+    """A variable that has a value on some paths only, and is read on those."""
+    scalar = body.dice.pick(ANY_SCALAR)
+    test = body.let("w", f"copy {condition(body, 0)}")
+    assign, between, use, join = body.labels("assign", "between", "use", "join")
+    with body.scope():
+        body.emit(f"jnz {test}, {assign}, {between}\n{assign}")
+        variable = body.new_variable(scalar, expression(body, scalar.base, 1))
+    body.emit(between)
+    body.nested_block()
+    body.emit(f"jnz {test}, {use}, {join}\n{use}")
+    body.observe(scalar.base, body.read(variable))
+    body.emit(join)
+
+
 def early_exit(body: Body) -> None:
     """A `break`, `continue` or `return`. Mostly a rare one, so that the code after it runs too."""
     if not body.exits:
@@ -276,7 +293,7 @@ def escape(body: Body) -> None:
 def inner_arena(body: Body) -> None:
     """A slot with a short life, which may share its space, or memory allocated on the spot."""
     if body.weight <= 8 and body.dice.chance(0.3):
-        size = body.let("l", f"add {body.let('l', f'and {leaf(body, LONG.base)}, 63')}, {ARENA}")
+        size = body.let("l", f"add {body.let('l', f'and {operand(body, LONG.base, 0)}, 63')}, {ARENA}")
         arena = body.let("l", f"alloc{body.dice.pick((4, 8, 16))} {size}")
     else:
         arena = body.slot(ARENA)
@@ -293,5 +310,5 @@ SIMPLE_STATEMENTS: list[tuple[int, Statement]] = [
     (1, access_by_call), (6, call), (1, early_exit),
 ]
 COMPOUND_STATEMENTS: list[tuple[int, Statement]] = [
-    (6, branch), (2, switch), (1, pressure), (1, escape), (1, inner_arena),
+    (6, branch), (2, switch), (1, pressure), (1, escape), (1, inner_arena), (1, partly_assigned),
 ]
