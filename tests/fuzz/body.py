@@ -115,7 +115,7 @@ class Body:
         return name
 
     def settled(self, base: str, value: str) -> str:
-        """As a phi's operand, which must be assigned only once."""
+        """In a temporary that is assigned only once, as the operand of a phi must be."""
         return self.let(base, f"copy {value}") if value.startswith("%v") else value
 
     def here(self) -> str:

@@ -189,7 +189,7 @@ def linked_allocations(body: Body) -> None:
 
 def pointer_loop(body: Body) -> None:
     dice, scalar = body.dice, body.dice.pick(INTEGERS)
-    start, (head, inside, end) = pointer(body), body.labels("head", "body", "break")
+    start, (head, inside, end) = body.settled("l", pointer(body)), body.labels("head", "body", "break")
     length = body.let("l", f"mul {body.let('l', f'and {operand(body, LONG.base, 0)}, 7')}, {scalar.size}")
     limit = body.let("l", f"add {start}, {length}")
     cursor = body.new_variable(LONG, start)
