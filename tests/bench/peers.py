@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from .report import Bench
 
 QBE_TARGETS = {"x86_64-linux-gnu": "amd64_sysv", "aarch64-linux-gnu": "arm64", "riscv64-linux-gnu": "rv64"}
 CLANG_FLAGS = {"loongarch64-linux-gnu": ["-mno-lsx", "-fno-builtin-bcmp"]}
+WASI_LIBC = Path("/usr/lib/wasm32-wasi/libc.a")
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,25 @@ def find_gcc(bench: Bench, target: Target) -> str | None:
     return shutil.which("gcc" if target == bench.qbecc.host else f"{target.triple}-gcc")
 
 
+def with_long_longs(source: str) -> str:
+    """A kernel's C for a target whose `long` has 32 bits. The sizes that the C library takes stay as they are."""
+    source = re.sub(r"\blong\b(?!\);$)|(?<=\()long\b", "long long", source, flags=re.M)
+    source = re.sub(r"\b((?:0x[0-9a-f]+|\d+)U?L)\b", r"\1L", source)
+    return re.sub(r"%l(?=[dux])", "%ll", source)
+
+
 def find_peers(bench: Bench, target: Target) -> list[Peer]:
-    """The kernels' C assumes a 64-bit `long`, so other systems than Linux are set beside the host's compilers."""
+    """The kernels' C assumes a 64-bit `long`, so Windows is set beside the host's compilers.
+
+    So is WebAssembly, unless clang has a C library for it: Debian's wasi-libc and libclang-rt-19-dev-wasm32.
+    """
     host = bench.qbecc.host
+    clang = shutil.which("clang-19") or shutil.which("clang")
+    if target.triple.startswith("wasm") and clang and WASI_LIBC.exists():
+        return [Peer("clang", target, [clang, "-O2", target.option], None)]
     if "linux" not in target.triple and host:
         target = host
     gcc = find_gcc(bench, target)
-    clang = shutil.which("clang-19") or shutil.which("clang")
     peers = []
     if gcc:
         peers.append(Peer("gcc", target, [gcc, "-O2"], gcc))
@@ -71,6 +85,9 @@ def build_with(bench: Bench, peer: Peer, program: Program) -> Build:
             must_run([*linker, "-c", folder / "program.s", "-o", build.object])
             linker.append("-no-pie")
         else:
+            if peer.target.triple.startswith("wasm"):
+                source, linker = folder / "program.c", [*peer.compiler]
+                source.write_text(with_long_longs(program.c.read_text()))
             must_run([*peer.compiler, "-w", *program.c_flags, "-c", source, "-o", build.object])
         must_run([*linker, build.object, *program.link_flags, *link_flags(bench, peer.target), "-o", build.executable])
     return build

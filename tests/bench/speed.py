@@ -29,7 +29,7 @@ def launcher(bench: Bench, target: Target) -> list[Word]:
     if target == bench.qbecc.host:
         return []
     if architecture == "wasm32":
-        return ["node", "--no-warnings", Path(__file__).with_name("run_wasi.mjs")]
+        return ["node", "--no-warnings", "--no-liftoff", Path(__file__).with_name("run_wasi.mjs")]
     return ["env", "WINEDEBUG=-all", "wine"] if "windows" in target.triple else [f"qemu-{architecture}"]
 
 
@@ -104,7 +104,8 @@ def report_speed(bench: Bench, target: Target, programs: Sequence[Program]) -> T
     if emulated:
         note += " Emulated by qemu, which is only a rough guide to hardware."
     elif not native:
-        note += f" Under {'node' if 'wasm' in target.triple else 'wine'}, start-up included; the peers' code is native."
+        note += f" Under {'node' if 'wasm' in target.triple else 'wine'}, start-up included."
+        note += " The peers' code is native." if any(peer.target != target for peer in peers) else ""
     if bench.reuse_times:
         note += " The peers' times may come from an earlier run."
     speeds, sizes = [f"speed / {peer.name}" for peer in peers], [f"text / {peer.name}" for peer in peers]

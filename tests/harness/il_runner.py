@@ -18,7 +18,7 @@ BATCH_SIZE = 48
 TIMEOUT_SECONDS = 60
 INTERPRETER_FAULT = 70
 WINDOWS_TRAP = 0x1D  # the low byte of STATUS_ILLEGAL_INSTRUCTION
-END_OF_FUNCTION = r"^\s*(?:\.size|\.cfi_endproc|\.seh_endproc|end_function)\b|\Z"
+END_OF_FUNCTION = r"^\s*(?:\.size|\.cfi_endproc|\.seh_endproc)\b|\Z"
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,10 @@ def wrong_text(pattern: Pattern, text: str) -> str | None:
         name = re.escape(pattern.function)
         body = {
             "il": rf"^[^#\n]*\bfunction\b[^(\n]*\${name}\([^\n]*\n(.*?)^}}",
-            "asm": rf'^"?_?{name}(?:\.code)?"?:(.*?)(?:{END_OF_FUNCTION})',
+            "asm": rf'^"?_?{name}"?:(.*?)(?:{END_OF_FUNCTION})',
+            "wat": rf"^  \(func \${name} (.*?)^(?:  \(|\))",
         }
-        found = re.search(body[pattern.stage], text, re.M | re.S)
+        found = re.search(body["wat" if text.startswith("(module") else pattern.stage], text, re.M | re.S)
         if not found:
             return f"{pattern.line}\nthe output has no such function"
         text = found[1]

@@ -1,0 +1,10 @@
+// The WebAssembly target.
+#pragma once
+
+#include "codegen/generator.hpp"
+
+namespace qbecc::wasm {
+
+extern const Target wasi_target;
+
+} // namespace qbecc::wasm
