@@ -20,6 +20,7 @@ size_t home_of(const Inst& inst, size_t table_size) { return hash_of(inst) >> 32
 void Function::clear() {
     signature = {};
     calls_returning_twice = has_replacements = false;
+    inlined_depth = 0;
     slots.clear();
     abi_types.clear();
     insts_.clear();
@@ -32,6 +33,15 @@ void Function::clear() {
     floating_table_.clear();
     floating_count_ = 0;
     ++shape_version_;
+}
+
+void Function::reserve(uint32_t values, uint32_t blocks, uint32_t listed_operands) {
+    insts_.reserve(values);
+    links_.reserve(values);
+    blocks_.reserve(blocks);
+    edges_.reserve(blocks == 1 ? 0 : 5 * size_t{blocks});
+    operands_.reserve(listed_operands);
+    abi_types.reserve(listed_operands);
 }
 
 Value Function::constant(Type type, uint64_t bits) {

@@ -40,11 +40,14 @@ public:
     Location location{};
     Signature signature;
     bool calls_returning_twice = false; ///< calls `setjmp` or its like
+    uint32_t inlined_depth = 0;         ///< how many levels of calls have been inlined into it
     Pool<Slot, SlotInfo> slots;         ///< those whose address no instruction uses take no room
     std::vector<AbiType> abi_types;
 
     /// Makes the function empty, with no blocks, and keeps its memory.
     void clear();
+    /// Makes room for a function of about this size.
+    void reserve(uint32_t values, uint32_t blocks, uint32_t listed_operands);
 
     // Values.
 

@@ -22,6 +22,7 @@ constexpr int shared_allowance = 80; ///< for all the calls of a local function 
 constexpr uint32_t largest_copied = 200;
 constexpr uint32_t largest_moved = 1500; ///< of a function with one use
 constexpr uint32_t largest_caller = 12000;
+constexpr uint32_t deepest_inlining = 10; ///< each level copies and simplifies the code again
 constexpr int least_budget = 400;
 constexpr uint32_t recursion_allowance = 120;
 
@@ -198,6 +199,8 @@ private:
 
     void expand(Value call, const FunctionSummary& callee) {
         const Function& body = *callee.body;
+        function_.inlined_depth =
+            std::max(function_.inlined_depth, body.inlined_depth + (callee.size > base_allowance));
         BodyCopier copier(body, function_, context_.scratch);
         pass_arguments(call, body, copier);
         Value result = none<Value>;
@@ -248,8 +251,9 @@ private:
 
 } // namespace
 
-bool may_be_inlined(const FunctionSummary& summary, const Options& options) {
+bool may_be_inlined(const Function& function, const FunctionSummary& summary, const Options& options) {
     constexpr uint64_t largest_frame = 1 << 16;
+    if (function.inlined_depth >= deepest_inlining && summary.size > base_allowance) return false;
     uint32_t largest = summary.is_only_called_once  ? largest_moved
                        : options.level == Level::O2 ? largest_copied
                                                     : summary.parameters.size() + 2 + free_growth;

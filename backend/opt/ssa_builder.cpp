@@ -24,29 +24,32 @@ public:
                 Block parent = dominators.parent(edge.block);
                 if (parent == block) continue;
                 uint32_t previous = std::exchange(last_source[edge.block], position);
-                edges_.push({edge.block, std::max(previous, dominators.nodes[parent].position)});
+                uint32_t above = dominators.nodes[parent].position;
+                edges_.push({edge.block, above, std::max(previous, above)});
             }
         }
         first_edge_.push(edges_.size());
     }
 
-    /// Visits the frontier of `block`, but may skip what it has visited since the last `rewind`.
-    template <class Visit> void visit(Block block, Visit&& report) {
+    /// Visits the frontier of `block`, within the subtree at position `scope`. It may skip what it has visited since
+    /// the last `rewind`. The scope never decreases, so an edge that leaves it can be dropped for good.
+    template <class Visit> void visit(Block block, uint32_t scope, Visit&& report) {
         const Dominators::Node& node = dominators_.nodes[block];
-        Query query{first_edge_[node.position], first_edge_[node.position + node.subtree_size], node.position};
+        Query query{first_edge_[node.position], first_edge_[node.position + node.subtree_size], node.position, scope};
         if (query.end - query.begin > longest_scan) {
             if (minima_.empty()) build_minima();
             descend(1, 0, leaf_count_, query, report);
             return;
         }
         for (uint32_t i = query.begin; i < query.end; ++i)
-            if (edges_[i].key < query.bound) report(edges_[i].target);
+            if (edges_[i].key < query.bound && edges_[i].parent >= scope) report(edges_[i].target);
     }
 
     void rewind() {
         while (!undo_.empty()) {
-            auto [node, key] = undo_.pop();
-            minima_[node] = key;
+            uint32_t edge = undo_.pop();
+            uint32_t key = edges_[edge].key;
+            for (uint32_t node = leaf_count_ + edge; node > 0 && minima_[node] > key; node /= 2) minima_[node] = key;
         }
     }
 
@@ -54,16 +57,14 @@ private:
     static constexpr uint32_t longest_scan = 48;
     struct JoinEdge {
         Block target;
+        uint32_t parent; ///< the position of the target's
         uint32_t key;
     };
     struct Query {
         uint32_t begin;
         uint32_t end;
         uint32_t bound;
-    };
-    struct Undo {
-        uint32_t node;
-        uint32_t key;
+        uint32_t scope;
     };
 
     void build_minima() {
@@ -76,23 +77,24 @@ private:
 
     template <class Visit> void descend(uint32_t node, uint32_t begin, uint32_t end, Query query, Visit& report) {
         if (minima_[node] >= query.bound || end <= query.begin || begin >= query.end) return;
-        uint32_t key = UINT32_MAX;
-        if (node >= leaf_count_) {
-            report(edges_[begin].target);
-        } else {
+        if (node < leaf_count_) {
             uint32_t middle = (begin + end) / 2;
             descend(2 * node, begin, middle, query, report);
             descend(2 * node + 1, middle, end, query, report);
-            key = smaller_child(node);
+            minima_[node] = smaller_child(node);
+            return;
         }
-        if (key != minima_[node]) undo_.push({node, std::exchange(minima_[node], key)});
+        minima_[node] = UINT32_MAX;
+        if (edges_[begin].parent < query.scope) return;
+        undo_.push(begin);
+        report(edges_[begin].target);
     }
 
     const Dominators& dominators_;
     List<uint32_t> first_edge_;
     List<JoinEdge> edges_;
     List<uint32_t> minima_;
-    List<Undo> undo_;
+    List<uint32_t> undo_;
     uint32_t leaf_count_ = 0;
 };
 
@@ -140,27 +142,15 @@ private:
     uint32_t start_of(Block block) const { return 2 * dominators_.nodes[block].position; }
     uint32_t end_of_subtree(Block block) const { return start_of(block) + 2 * dominators_.nodes[block].subtree_size; }
 
-    /// The least depth at which a phi can be needed. A first write that dominates all else confines the variable.
-    uint32_t shallowest_phi(const State& variable) const {
-        if (definitions_.empty()) return 0;
-        Block scope = definitions_.back().block;
-        uint32_t first_read = variable.last_read;
-        while (sites_[first_read].previous != no_site) first_read = sites_[first_read].previous;
-        bool confines =
-            start_of(sites_[first_read].block) > start_of(scope) && dominators_.dominates(scope, variable.block);
-        return confines ? dominators_.nodes[scope].depth + 1 : 0;
-    }
-
     void collect_definitions(const State& variable) {
         definitions_.clear();
         for (uint32_t write = variable.last_write; write != no_site; write = sites_[write].previous)
             definitions_.push({start_of(sites_[write].block) + 1, sites_[write].block, sites_[write].value});
-        uint32_t shallowest = shallowest_phi(variable);
         ++stamp_;
         for (uint32_t i = 0; i < definitions_.size(); ++i) {
-            if (dominators_.nodes[definitions_[i].block].depth < shallowest) continue;
-            frontiers_.visit(definitions_[i].block, [&](Block join) {
-                if (dominators_.nodes[join].depth >= shallowest && std::exchange(has_phi_[join], stamp_) != stamp_)
+            if (definitions_[i].time / 2 == variable.scope) continue;
+            frontiers_.visit(definitions_[i].block, variable.scope, [&](Block join) {
+                if (std::exchange(has_phi_[join], stamp_) != stamp_)
                     definitions_.push({start_of(join), join, none<Value>});
             });
         }
@@ -222,6 +212,7 @@ Variable SsaBuilder::add_variable(Type type, bool is_written_once) {
 
 void SsaBuilder::write(Variable variable, Block block, Value value) {
     State& state = variables_[raw(variable)];
+    if (state.block == none<Block>) state.scope = dominators_.nodes[block].position;
     if (state.last_write == no_site || sites_[state.last_write].block != block) {
         sites_.push({block, value, state.last_write});
         state.last_write = sites_.size() - 1;
@@ -247,9 +238,16 @@ Value SsaBuilder::read(Variable variable, Block block, Value spare) {
 
 void SsaBuilder::finish() {
     if (!has_stand_ins_) return;
+    List<uint64_t> order(scratch_, variables_.size());
+    for (uint32_t i = 0; i < variables_.size(); ++i) {
+        State& variable = variables_[i];
+        if (variable.last_read == no_site) continue;
+        if (!dominators_.dominates(dominators_.preorder[variable.scope], variable.block)) variable.scope = 0;
+        order.push(uint64_t{variable.scope} << 32 | i);
+    }
+    std::sort(order.begin(), order.end());
     Resolver resolver(*this);
-    for (const State& variable : variables_)
-        if (variable.last_read != no_site) resolver.resolve(variable);
+    for (uint64_t entry : order) resolver.resolve(variables_[static_cast<uint32_t>(entry)]);
 }
 
 } // namespace qbecc

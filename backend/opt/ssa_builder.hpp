@@ -40,6 +40,9 @@ private:
         bool is_written_once;
         Block block = none<Block>; ///< of the latest read or write
         Value value = none<Value>; ///< at that point
+        /// The preorder position of a block outside whose subtree no phi is needed: that of the first write, if it
+        /// dominates all else.
+        uint32_t scope = 0;
         uint32_t last_write = no_site;
         uint32_t last_read = no_site;
     };

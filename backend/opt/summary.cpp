@@ -201,9 +201,12 @@ uint64_t lasting_frame_size(const Function& function, const Module& module, cons
     return total;
 }
 
-std::unique_ptr<Function> compact_copy(const Function& function, PassContext& context) {
+std::unique_ptr<Function> compact_copy(const Function& function, uint32_t size, PassContext& context) {
     auto copy = std::make_unique<Function>();
     const Signature& types = function.signature;
+    auto block_count = static_cast<uint32_t>(context.flow.order().blocks.size());
+    copy->reserve(size + size / 2 + block_count + 8, block_count, size / 2 + 4);
+    copy->inlined_depth = function.inlined_depth;
     copy->symbol = function.symbol;
     copy->location = function.location;
     copy->signature = copy->add_signature(types.result, function.parameters(types), types.named_count);
@@ -277,8 +280,8 @@ std::shared_ptr<const FunctionSummary> summarise(const Function& function, PassC
     } else {
         for (const SlotInfo& slot : function.slots) summary->frame_size += slot.size;
     }
-    if (!needs_own_frame && !function.signature.is_variadic() && may_be_inlined(*summary, context.options))
-        summary->body = compact_copy(function, context);
+    if (!needs_own_frame && !function.signature.is_variadic() && may_be_inlined(function, *summary, context.options))
+        summary->body = compact_copy(function, summary->size, context);
     return summary;
 }
 

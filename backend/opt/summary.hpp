@@ -51,7 +51,7 @@ const FunctionSummary* summary_of_callee(const Function& function, Value call, c
 bool may_recurse(const Function& function, Value call, const PassContext& context);
 
 /// Whether any caller could want the body of a function of this size.
-bool may_be_inlined(const FunctionSummary& summary, const Options& options);
+bool may_be_inlined(const Function& function, const FunctionSummary& summary, const Options& options);
 
 Effects effects_of(const Function& function, Value call, const PassContext& context);
 
