@@ -67,7 +67,6 @@ public:
     T* begin() const { return elements_; }
     T* end() const { return elements_ + size_; }
 
-private:
     [[gnu::noinline]] void reserve(uint32_t capacity) {
         capacity_ = std::max(capacity, capacity_ * 2);
         T* moved = arena_->allocate<T>(capacity_);
@@ -75,6 +74,7 @@ private:
         elements_ = moved;
     }
 
+private:
     Arena* arena_ = nullptr;
     T* elements_ = nullptr;
     uint32_t size_ = 0;
@@ -92,6 +92,11 @@ public:
     void cover(uint32_t size, T fill = {}) {
         if (size > elements_.size()) elements_.resize(size, fill);
     }
+    I add(T element) {
+        elements_.push(element);
+        return static_cast<I>(elements_.size() - 1);
+    }
+    void reserve(uint32_t capacity) { elements_.reserve(capacity); }
     bool covers(I index) const { return raw(index) < elements_.size(); }
     uint32_t size() const { return elements_.size(); }
     T* begin() const { return elements_.begin(); }

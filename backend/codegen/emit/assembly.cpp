@@ -1,0 +1,202 @@
+#include "codegen/emit/assembly.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace qbecc {
+
+const ObjectFormat elf_format{
+    .kind = ObjectFormat::Kind::Elf,
+    .symbol_prefix = "",
+    .private_prefix = ".L",
+    .data = ".data\n",
+    .zeros = ".bss\n",
+    .thread_data = ".section .tdata,\"awT\",@progbits\n",
+    .thread_zeros = ".section .tbss,\"awT\",@nobits\n",
+    .literals = ".section .rodata.cst8,\"aM\",@progbits,8\n",
+    .tables = ".section .rodata\n",
+    .ending = ".section .note.GNU-stack,\"\",@progbits\n",
+};
+
+const ObjectFormat mach_o_format{
+    .kind = ObjectFormat::Kind::MachO,
+    .symbol_prefix = "_",
+    .private_prefix = "L",
+    .data = ".data\n",
+    .zeros = ".bss\n",
+    .thread_data = ".section __DATA,__thread_data,thread_local_regular\n",
+    .thread_zeros = ".section __DATA,__thread_bss,thread_local_zerofill\n",
+    .literals = ".literal8\n",
+    .tables = "",
+    .ending = "",
+};
+
+const ObjectFormat coff_format{
+    .kind = ObjectFormat::Kind::Coff,
+    .symbol_prefix = "",
+    .private_prefix = ".L",
+    .data = ".data\n",
+    .zeros = ".bss\n",
+    .thread_data = ".section .tls$,\"dw\"\n",
+    .thread_zeros = ".section .tls$,\"dw\"\n",
+    .literals = ".section .rdata,\"dr\"\n",
+    .tables = "",
+    .ending = "",
+};
+
+namespace {
+
+bool is_plain_letter(char letter) {
+    auto lower = static_cast<char>(letter | 0x20);
+    return (lower >= 'a' && lower <= 'z') || (letter >= '0' && letter <= '9') || letter == '_' || letter == '.' || letter == '$';
+}
+
+bool is_plain(std::string_view name) {
+    return !name.empty() && name[0] > '$' && (name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, is_plain_letter);
+}
+
+/// Whether the assemblers read the name back from between quotes. To them, `@` starts a version or a relocation.
+bool is_quotable(std::string_view name) {
+    return !name.empty() && std::ranges::none_of(name, [](unsigned char letter) {
+        return letter < ' ' || letter == '"' || letter == '\\' || letter == '@';
+    });
+}
+
+void write_string(std::string_view bytes, Text& out) {
+    char* start = out.claim(4 * bytes.size() + 2);
+    char* next = start;
+    *next++ = '"';
+    for (unsigned char byte : bytes) {
+        if (byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\') {
+            *next++ = static_cast<char>(byte);
+            continue;
+        }
+        *next++ = '\\';
+        for (int shift : {6, 3, 0}) *next++ = static_cast<char>('0' + (byte >> shift & 7));
+    }
+    *next++ = '"';
+    out.advance(next - start);
+}
+
+} // namespace
+
+Assembly::Assembly(const ObjectFormat& format, const Module& module, const Options& options)
+    : format_(format), module_(module), options_(options), label_prefix_(format.private_prefix) {
+    // The assembler gives each section a symbol of the same name, and `.` is the current address.
+    std::vector<std::string_view> sections{".", ".text", ".data", ".bss", ".rodata", ".rodata.cst8", ".tdata", ".tbss", ".eh_frame"};
+    label_prefix_ += '_';
+    for (const SymbolInfo& info : module.symbols) {
+        if (!info.section.empty()) sections.push_back(info.section);
+        while (info.name.starts_with(label_prefix_)) label_prefix_ += '_';
+    }
+    std::ranges::sort(sections);
+    names_.reserve(module.symbols.size());
+    for (Symbol symbol : module.symbols.indices()) spell(symbol, sections);
+}
+
+// A name that only this file knows may be replaced. Any other must reach the linker as it is.
+void Assembly::spell(Symbol symbol, std::span<const std::string_view> sections) {
+    const SymbolInfo& info = module_.symbols[symbol];
+    auto start = static_cast<uint32_t>(spellings_.size());
+    bool is_section = format_.symbol_prefix.empty() && std::ranges::binary_search(sections, info.name);
+    if (is_plain(info.name) && !is_section)
+        spellings_ << format_.symbol_prefix << info.name;
+    else if (info.kind != SymbolKind::Undefined && !info.is_exported && !info.is_common && (is_section || !is_quotable(info.name)))
+        spellings_ << label_prefix_ << 's' << raw(symbol);
+    else if (is_quotable(info.name) && !is_section)
+        spellings_ << '"' << info.name << '"';
+    else if (is_section)
+        throw InputError{info.location, "a symbol that the linker sees cannot have the name of a section"};
+    else
+        throw InputError{info.location, "the name of a symbol that the linker sees cannot be empty, or hold '\"', '\\', "
+                                        "'@' or a control character"};
+    names_.add({start, static_cast<uint32_t>(spellings_.size()) - start});
+}
+
+void Assembly::list_files(const DebugLines& lines, Text& out) const {
+    uint32_t number = 0;
+    for (const std::string& file : lines.files()) {
+        out << ".file " << ++number << ' ';
+        write_string(file, out);
+        out << '\n';
+    }
+}
+
+void Assembly::enter_section(const SymbolInfo& info, std::string_view usual, Text& out) const {
+    if (info.section.empty()) {
+        out << usual;
+        return;
+    }
+    if (!is_quotable(info.section) || !std::ranges::all_of(info.section_flags, is_plain_letter))
+        throw InputError{info.location, "a section's name cannot hold '\"', '\\', '@' or a control character, and its "
+                                        "flags are letters"};
+    out << ".section ";
+    if (is_plain(info.section))
+        out << info.section;
+    else
+        out << '"' << info.section << '"';
+    if (!info.section_flags.empty()) out << ",\"" << info.section_flags << '"';
+    out << '\n';
+}
+
+void Assembly::write_label(Symbol symbol, Text& out) const {
+    const SymbolInfo& info = module_.symbols[symbol];
+    std::string_view name = name_of(symbol);
+    if (info.is_exported) out << ".globl " << name << '\n';
+    if (format_.kind == ObjectFormat::Kind::Elf && (info.is_exported || !name.starts_with(format_.private_prefix)))
+        out << ".type " << name << (info.kind == SymbolKind::Function ? ",@function\n" : ",@object\n");
+    out << name << ":\n";
+}
+
+void Assembly::begin_function(Symbol symbol, std::string_view alignment, Text& out) const {
+    enter_section(module_.symbols[symbol], ".text\n", out);
+    out << alignment;
+    write_label(symbol, out);
+}
+
+void Assembly::write_size(Symbol symbol, Text& out) const {
+    std::string_view name = name_of(symbol);
+    if (format_.kind == ObjectFormat::Kind::Elf && (module_.symbols[symbol].is_exported || !name.starts_with(format_.private_prefix)))
+        out << ".size " << name << ",.-" << name << '\n';
+}
+
+void Assembly::write_items(const Data& datum, Text& out) const {
+    for (const DataItem& item : module_.items_of(datum)) {
+        if (item.size == 0) continue;
+        if (item.kind == DataItem::Kind::Address) {
+            if (item.size < 8 && options_.linking != Linking::FixedExecutable)
+                throw InputError{module_.symbols[datum.symbol].location,
+                                 "an address narrower than 'l' in data needs -no-pie"};
+            constexpr std::string_view directives[] = {".byte ", ".short ", ".long ", ".quad "};
+            out << directives[std::countr_zero(item.size)] << name_of(item.symbol);
+            if (item.offset != 0) out << (item.offset > 0 ? "+" : "") << item.offset;
+        } else if (item.kind == DataItem::Kind::Zeros || module_.bytes_of(item).find_first_not_of('\0') == std::string_view::npos) {
+            out << ".zero " << item.size;
+        } else {
+            out << ".ascii ";
+            write_string(module_.bytes_of(item), out);
+        }
+        out << '\n';
+    }
+}
+
+void Assembly::define(const Data& datum, Text& out) const {
+    const SymbolInfo& info = module_.symbols[datum.symbol];
+    if (info.is_common) {
+        bool takes_bytes = format_.kind == ObjectFormat::Kind::Elf;
+        out << ".comm " << name_of(datum.symbol) << ',' << datum.size << ','
+            << (takes_bytes ? datum.alignment : std::countr_zero(datum.alignment)) << '\n';
+        return;
+    }
+    bool is_zero = std::ranges::all_of(module_.items_of(datum), [](auto& item) { return item.kind == DataItem::Kind::Zeros; });
+    if (info.is_thread_local)
+        enter_section(info, is_zero ? format_.thread_zeros : format_.thread_data, out);
+    else
+        enter_section(info, is_zero ? format_.zeros : format_.data, out);
+    if (datum.alignment > 1) out << ".balign " << datum.alignment << '\n';
+    write_label(datum.symbol, out);
+    write_items(datum, out);
+    write_size(datum.symbol, out);
+}
+
+} // namespace qbecc

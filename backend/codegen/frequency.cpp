@@ -1,0 +1,140 @@
+// Static guesses at how often code runs, which steer register allocation and block layout.
+//
+// Each edge gets a weight from what it tests and where it leads. One pass in nested order then shares each block's
+// frequency among its edges. A loop multiplies what enters it, and its exits share just what entered.
+#include <algorithm>
+
+#include "codegen/selector.hpp"
+
+namespace qbecc {
+namespace {
+
+constexpr float turns_of_a_loop = 8;
+constexpr float lowest_frequency = 1e-4F;
+constexpr float highest_frequency = 1e7F;
+
+// The weights of edges, beside 1 for an ordinary one.
+constexpr float to_failure = 1.0F / 512;
+constexpr float out_of_loop = 1.0F / 12;
+constexpr float to_call = 0.5F;
+constexpr float when_equal = 0.55F;
+constexpr float when_negative = 0.4F;
+
+bool never_returns(std::string_view name) {
+    constexpr std::string_view names[] = {"abort",    "exit",       "_exit",         "_Exit", "longjmp",
+                                          "_longjmp", "siglongjmp", "__assert_fail", "err",   "errx"};
+    return std::ranges::find(names, name) != std::end(names);
+}
+
+class Estimator {
+public:
+    Estimator(const Function& function, const Module& module, const Loops& loops, MachineFunction& out, Arena& scratch)
+        : function_(function), module_(module), loops_(loops), out_(out), facts_(scratch, out.blocks.size()),
+          exit_counts_(scratch, out.loops.size()), entries_(scratch, out.loops.size()) {}
+
+    void run() {
+        for (uint32_t position = out_.blocks.size(); position-- > 0;) classify(static_cast<MachineBlock>(position));
+        for (const MachineEdge& edge : out_.edges)
+            if (leaves_loop(edge) && !facts_[edge.to].fails) ++exit_counts_[out_.blocks[edge.from].loop];
+        facts_[MachineBlock{}].inflow = 1;
+        for (MachineBlock block : out_.blocks.indices()) distribute(block);
+    }
+
+private:
+    struct Facts {
+        float inflow = 0;
+        bool fails = false; ///< every path from here ends the program, or leaves by `longjmp`
+        bool calls = false;
+    };
+
+    Block source_of(MachineBlock block) const { return loops_.nested_order[raw(block)]; }
+
+    bool leaves_loop(const MachineEdge& edge) const {
+        MachineLoop loop = out_.blocks[edge.from].loop;
+        return loop != none<MachineLoop> && (edge.to < out_.loops[loop].header || edge.to >= out_.loops[loop].end);
+    }
+
+    void classify(MachineBlock block) {
+        Facts& facts = facts_[block];
+        std::span<const MachineEdge> edges = out_.successors(block);
+        facts.fails = !edges.empty() && std::ranges::all_of(edges, [&](auto& edge) { return facts_[edge.to].fails; });
+        for (Value value : function_.instructions(source_of(block))) {
+            facts.fails |= function_[value].op == Op::Halt;
+            if (function_[value].op != Op::Call) continue;
+            facts.calls = true;
+            const Inst& callee = function_[function_.operands(value)[0]];
+            if (callee.op != Op::SymbolAddress) continue;
+            const SymbolInfo& symbol = module_.symbols[callee.symbol()];
+            facts.fails |= symbol.kind == SymbolKind::Undefined && never_returns(symbol.name);
+        }
+    }
+
+    /// The weight of a branch's first edge beside its second, from the test alone.
+    float bias_of(const Inst& test) const {
+        if (test.op != Op::Compare) return 1;
+        const Inst& right = function_[test.args[1]];
+        bool is_with_zero = right.op == Op::Constant && right.bits() == 0;
+        switch (test.condition()) {
+        case Condition::Equal:
+        case Condition::FloatEqual: return when_equal;
+        case Condition::NotEqual:
+        case Condition::FloatNotEqual: return 1 / when_equal;
+        case Condition::Less:
+        case Condition::LessEqual: return is_with_zero ? when_negative : 1;
+        case Condition::Greater:
+        case Condition::GreaterEqual: return is_with_zero ? 1 / when_negative : 1;
+        default: return 1;
+        }
+    }
+
+    float weight_of(const MachineEdge& edge) const {
+        const Facts& target = facts_[edge.to];
+        if (target.fails) return to_failure;
+        if (leaves_loop(edge)) return out_of_loop;
+        return target.calls && out_.predecessors(edge.to).size() == 1 ? to_call : 1;
+    }
+
+    void distribute(MachineBlock block) {
+        MachineBlockInfo& info = out_.blocks[block];
+        float frequency = facts_[block].inflow;
+        if (info.loop != none<MachineLoop> && out_.loops[info.loop].header == block) {
+            entries_[info.loop] = frequency;
+            frequency *= turns_of_a_loop;
+        }
+        info.frequency = std::clamp(frequency, lowest_frequency, highest_frequency);
+
+        std::span<MachineEdge> edges = out_.successors(block);
+        for (MachineEdge& edge : edges) edge.frequency = weight_of(edge);
+        const Inst& last = function_[function_.terminator(source_of(block))];
+        if (last.op == Op::Branch) edges[0].frequency *= bias_of(function_[last.args[0]]);
+        if (last.op == Op::Branch && function_[function_.terminator(source_of(edges[0].to))].op == Op::Switch)
+            edges[0].frequency *= static_cast<float>(out_.successors(edges[0].to).size());
+        if (last.op == Op::Branch && function_[function_.terminator(source_of(edges[1].to))].op == Op::Switch)
+            edges[1].frequency *= static_cast<float>(out_.successors(edges[1].to).size());
+        float total = 0;
+        for (const MachineEdge& edge : edges) total += edge.frequency;
+        for (MachineEdge& edge : edges) {
+            edge.frequency *= info.frequency / total;
+            if (leaves_loop(edge) && !facts_[edge.to].fails)
+                edge.frequency = entries_[info.loop] / static_cast<float>(exit_counts_[info.loop]);
+            facts_[edge.to].inflow += edge.frequency;
+        }
+    }
+
+    const Function& function_;
+    const Module& module_;
+    const Loops& loops_;
+    MachineFunction& out_;
+    Table<MachineBlock, Facts> facts_;
+    Table<MachineLoop, uint32_t> exit_counts_;
+    Table<MachineLoop, float> entries_;
+};
+
+} // namespace
+
+void estimate_frequencies(const Function& function, const Module& module, const Loops& loops, MachineFunction& out,
+                          Arena& scratch) {
+    Estimator(function, module, loops, out, scratch).run();
+}
+
+} // namespace qbecc

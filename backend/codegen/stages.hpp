@@ -1,0 +1,26 @@
+// The stages that work on machine code, apart from selection, allocation and emission, which have headers of their own.
+#pragma once
+
+#include "codegen/machine.hpp"
+
+namespace qbecc {
+
+struct Liveness;
+
+/// Stops with an internal error unless every input of `after` reads the value that it named in `before`.
+void check_allocation(const MachineFunction& before, const MachineFunction& after, Arena& scratch);
+
+/// Gives each slot that the code names its offset, above the spills.
+void lay_out_frame(MachineFunction& function, const Pool<Slot, SlotInfo>& slots, Arena& scratch);
+
+/// Moves the prologue off the paths that need no frame.
+void delay_prologue(MachineFunction& function, Arena& scratch);
+
+/// Fills in `layout`. When optimising, the hottest edges fall through, cold blocks go last and returns share epilogues.
+void lay_out_blocks(MachineFunction& function, bool optimise, Arena& scratch);
+
+void print_machine_code(const MachineFunction& function, const NativeModule& native, Text& out);
+void print_liveness(const MachineFunction& function, const Liveness& liveness, const NativeModule& native, Text& out);
+void print_spills(const MachineFunction& function, const NativeModule& native, Text& out);
+
+} // namespace qbecc

@@ -1,0 +1,95 @@
+// x86-64: its registers, and the instructions that selection makes.
+#pragma once
+
+#include "codegen/machine.hpp"
+
+namespace qbecc::amd64 {
+
+// clang-format off
+inline constexpr Register rax{0}, rcx{1}, rdx{2}, rbx{3}, rsp{4}, rbp{5}, rsi{6}, rdi{7},
+                          r8{8}, r9{9}, r10{10}, r11{11}, r12{12}, r13{13}, r14{14}, r15{15};
+// clang-format on
+constexpr Register xmm(unsigned number) { return float_register(number); }
+
+/// An instruction's *source* is its address if it has one, else its second input, else its immediate. A `Condition` in
+/// `detail` is one that the flags can answer: any up to `Unordered`.
+enum Opcode : uint8_t {
+    // The first input with the source.
+    Add = Common::FirstOfTarget,
+    Subtract,
+    And,
+    Or,
+    Xor,
+    Multiply,
+    // The first input by the immediate, or by `cl` if constrained.
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightSigned,
+    RotateRight,
+    // The first input alone.
+    Negate,
+    Not,
+    ByteSwap,
+    // `rdx:rax` with the first input.
+    Divide,
+    DivideUnsigned,
+    MultiplyWide,
+    MultiplyWideUnsigned,
+    // The first input with the source, on floats.
+    FloatAdd,
+    FloatSubtract,
+    FloatMultiply,
+    FloatDivide,
+    FloatMinimum,
+    FloatMaximum,
+    FloatXor,
+    // These set the flags from the first input and the source, or from memory and the immediate.
+    Compare,
+    Test,
+    FloatCompare,
+    // These read the flags.
+    SetIf,
+    MoveIf, ///< the second input if the condition holds, else the first
+    JumpIf,
+
+    MultiplyImmediate,
+    Update, ///< memory with the first input or the immediate, by the opcode in `detail`
+    Constant,
+    LoadAddress,
+    Load,         ///< by the `Width` in `detail`
+    Store,        ///< the first input or the immediate
+    Extend,       ///< by the `Width` in `detail`
+    Cast,         ///< between the kinds of register
+    FloatResize,  ///< to `size`
+    FloatToInteger, ///< from a float of `detail` bytes
+    IntegerToFloat, ///< from an integer of `detail` bytes
+    LoadVector,   ///< sixteen bytes, into the vector scratch register
+    StoreVector,
+    ClearVector,
+    JumpIndirect,
+    Allocate,
+    ThreadAddress, ///< by the `ThreadModel` in `detail`
+    OpcodeCount,
+};
+
+/// For `Address::mode`.
+enum AddressMode : uint8_t {
+    Direct,
+    GlobalOffsetTable, ///< the symbol's entry there
+    ThreadOffset,      ///< the symbol, counted from the thread pointer
+};
+
+/// Never allocated.
+inline constexpr Register vector_scratch = xmm(15);
+
+std::string_view opcode_name(uint8_t opcode);
+std::string_view register_name(Register physical);
+std::unique_ptr<Selector> make_selector(const NativeModule& native);
+std::unique_ptr<Emitter> make_emitter(const NativeModule& native);
+
+/// The System V calling convention.
+extern const Convention system_v;
+
+extern const Target linux_target;
+
+} // namespace qbecc::amd64

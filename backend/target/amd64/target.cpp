@@ -1,0 +1,48 @@
+// The x86-64 targets.
+#include "codegen/emit/assembly.hpp"
+#include "target/amd64/amd64.hpp"
+
+namespace qbecc::amd64 {
+namespace {
+
+// Registers that need no prefix byte come first.
+constexpr Register system_v_order[] = {
+    rax,    rdx,    rcx,    rsi,    rdi,    r8,      r9,      r10,     r11,     rbx,
+    rbp,    r14,    r15,    r13,    r12,    xmm(0),  xmm(1),  xmm(2),  xmm(3),  xmm(4),
+    xmm(5), xmm(6), xmm(7), xmm(8), xmm(9), xmm(10), xmm(11), xmm(12), xmm(13), xmm(14),
+};
+
+constexpr Machine linux_machine{
+    .format = elf_format,
+    .convention = system_v,
+    .allocation_order = system_v_order,
+    .callee_saved = set_of(rbx, rbp, r12, r13, r14, r15),
+    .frame_pointer = rbp,
+    .call_target = r11,
+    .block_move_size = 16,
+    .has_unsigned_conversions = false,
+    .function_alignment = ".p2align 4\n",
+    .loop_alignment = ".p2align 4,,10\n",
+    .opcode_name = opcode_name,
+    .register_name = register_name,
+    .make_selector = make_selector,
+    .make_emitter = make_emitter,
+};
+
+constexpr TargetTraits traits{
+    .integer_registers = 15,
+    .float_registers = 15,
+    .integer_select_cost = 1,
+    .float_select_cost = 4,
+    .has_rotate = true,
+    .has_byte_swap = true,
+    .has_multiply_high = true,
+    .has_scaled_index = true,
+    .has_tail_calls = true,
+};
+
+} // namespace
+
+constinit const Target linux_target{"x86_64-linux-gnu", "amd64_sysv", traits, native_generator<linux_machine>};
+
+} // namespace qbecc::amd64
