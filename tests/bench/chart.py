@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 
 from .report import Table
 
-PANEL_WIDTH, LABEL_WIDTH, BAR_AREA = 470, 120, 290
+PANEL_WIDTH, LABEL_WIDTH, BAR_AREA = 486, 136, 290
 TOP, ROW_HEIGHT, BAR_HEIGHT = 76, 26, 10
 COLOURS = {"qbecc": "#1f6feb", "QBE": "#9aa4af"}
 INK = "#24292f"
