@@ -14,6 +14,7 @@ void Selector::run(const Function& function, const LoweredCalls& calls, PassCont
     out_ = &out;
     facts_ = {context.scratch, function.value_count()};
     survey();
+    begin_function(context.scratch);
     copy_graph(context);
 
     // The code is made backwards, and turned round at the end.
@@ -43,7 +44,9 @@ void Selector::survey() {
 void Selector::copy_graph(PassContext& context) {
     MachineFunction& out = *out_;
     auto machine_block = [&](Block block) { return static_cast<MachineBlock>(loops_->position[block]); };
-    auto grown = [](const auto& pool, Extent& extent) { extent.count = static_cast<uint32_t>(pool.size()) - extent.start; };
+    auto grown = [](const auto& pool, Extent& extent) {
+        extent.count = static_cast<uint32_t>(pool.size()) - extent.start;
+    };
     for (Block block : loops_->nested_order) {
         MachineBlockInfo info;
         info.loop = static_cast<MachineLoop>(loops_->innermost[block]);
@@ -122,7 +125,8 @@ bool Selector::is_anchor(Value value, int64_t offset) const {
 }
 
 bool Selector::is_fixed_address(const Inst& inst) const {
-    return inst.op == Op::Add && at(inst.args[1]).op == Op::Constant && is_anchor(inst.args[0], at(inst.args[1]).integer());
+    return inst.op == Op::Add && at(inst.args[1]).op == Op::Constant &&
+           is_anchor(inst.args[0], at(inst.args[1]).integer());
 }
 
 Register Selector::name(Value value) {
@@ -133,7 +137,8 @@ Register Selector::name(Value value) {
     if (name == no_register) {
         const Inst& inst = at(source);
         if (has(inst.op, OpInfo::Floating)) {
-            name = with_recipe(inst.type, recipe_for(inst.op == Op::Undefined ? Inst::make(Op::Constant, inst.type) : inst));
+            name = with_recipe(inst.type,
+                               recipe_for(inst.op == Op::Undefined ? Inst::make(Op::Constant, inst.type) : inst));
         } else if (is_fixed_address(inst)) {
             MachineInst recipe = recipe_for(at(inst.args[0]));
             recipe.address.offset = static_cast<int32_t>(at(inst.args[1]).integer());
@@ -174,7 +179,8 @@ bool Selector::has_clear_upper_half(Value word) const {
 
 // Calls and returns.
 
-void Selector::finish_constraint(MachineInst& inst, uint32_t inputs_start, uint32_t results_start, RegisterSet clobbers) {
+void Selector::finish_constraint(MachineInst& inst, uint32_t inputs_start, uint32_t results_start,
+                                 RegisterSet clobbers) {
     for (uint32_t i = results_start; i < fixed_count(); ++i) clobbers |= set_of(out_->fixed_operands[i].physical);
     inst.constraint = static_cast<uint32_t>(out_->constraints.size());
     out_->constraints.push_back(
@@ -194,13 +200,20 @@ void Selector::add_inputs(std::span<const Value> values, Extent places) {
             out_->fixed_operands.push_back({(*this)(values[i]), calls_->at(places)[i].physical});
 }
 
+void Selector::add_result(Value value, Extent places, uint32_t number) {
+    if (facts_[value].name == no_register) return;
+    Register physical = calls_->at(places)[number].physical;
+    out_->fixed_operands.push_back({receive(value, physical), physical});
+}
+
 void Selector::select_entry() {
     uint32_t start = fixed_count();
-    for (Value value = function_->first(Function::entry); at(value).op == Op::Parameter; value = function_->next(value))
-        if (facts_[value].name != no_register)
-            out_->fixed_operands.push_back({facts_[value].name, calls_->at(calls_->parameters)[at(value).number()].physical});
+    size_t position = out_->code.size();
     location_ = function_->location;
-    finish_constraint(emit(Common::Entry, 0, no_register), start, start, 0);
+    emit(Common::Entry, 0, no_register);
+    for (Value value = function_->first(Function::entry); at(value).op == Op::Parameter; value = function_->next(value))
+        add_result(value, calls_->parameters, at(value).number());
+    finish_constraint(out_->code[position], start, start, 0);
 }
 
 bool Selector::is_tail_call(Value call, Value ret) const {
@@ -219,18 +232,15 @@ void Selector::select_call(Value call, uint8_t opcode) {
     if (!is_direct) out_->fixed_operands.push_back({(*this)(operands[0]), native_.machine.call_target});
 
     uint32_t results_start = fixed_count();
-    auto add_result = [&](Value value, uint32_t number) {
-        if (opcode == Common::Call && facts_[value].name != no_register)
-            out_->fixed_operands.push_back({facts_[value].name, calls_->at(site.results)[number].physical});
-    };
-    add_result(call, 0);
-    for (Value value = function_->next(call); at(value).op == Op::CallResult; value = function_->next(value))
-        add_result(value, at(value).number());
-
+    size_t position = out_->code.size();
     MachineInst& inst = emit(opcode, 0, no_register);
     if (is_direct) inst.address = Address::of(callee.symbol());
-    if (opcode == Common::Call) inst.flags = MachineInst::Calls;
-    finish_constraint(inst, inputs_start, results_start, opcode == Common::Call ? caller_saved() : 0);
+    if (opcode == Common::TailCall) return finish_constraint(inst, inputs_start, results_start, 0);
+    inst.flags = MachineInst::Calls;
+    add_result(call, site.results, 0);
+    for (Value value = function_->next(call); at(value).op == Op::CallResult; value = function_->next(value))
+        add_result(value, site.results, at(value).number());
+    finish_constraint(out_->code[position], inputs_start, results_start, caller_saved());
 }
 
 void Selector::select_return(Value ret) {

@@ -24,10 +24,17 @@ protected:
     virtual MachineInst recipe_for(const Inst& floating) = 0;
     /// Whether a `Truncate` or `Extend` may simply use its operand's register. The answer must not vary.
     virtual bool is_free(Value conversion) = 0;
+    /// Runs before any register is asked for. The arena lasts until the function is selected.
+    virtual void begin_function(Arena& /*scratch*/) {}
+    /// The register for a parameter or a call's result that arrives in a physical one. What this emits runs just after
+    /// the call, or else before the `Entry`, where it may still change the physical register.
+    virtual Register receive(Value value, Register /*physical*/) { return (*this)(value); }
 
     const Function& function() const { return *function_; }
     const Inst& at(Value value) const { return (*function_)[value]; }
     MachineFunction& out() const { return *out_; }
+    const Loops& loops() const { return *loops_; }
+    Block current_block() const { return block_; }
 
     /// The register of a value, which asks for the value to be computed.
     Register operator()(Value value) {
@@ -65,7 +72,9 @@ protected:
         return loops_->innermost[function_->block_of(value)] == loops_->innermost[block_];
     }
     /// Whether a pattern should absorb the value: it is such an operation, nearby, and has no other use.
-    bool absorbs(Value value, Op op) const { return at(value).op == op && has_one_use(value) && is_in_this_loop(value); }
+    bool absorbs(Value value, Op op) const {
+        return at(value).op == op && has_one_use(value) && is_in_this_loop(value);
+    }
     /// Whether the value is a load with one use, which would read the same at the current instruction.
     bool absorbs_load(Value value) const {
         return at(value).op == Op::Load && has_one_use(value) && facts_[value].epoch == epoch_;
@@ -94,6 +103,7 @@ private:
     void select_return(Value ret);
     bool is_tail_call(Value call, Value ret) const;
     void add_inputs(std::span<const Value> values, Extent places);
+    void add_result(Value value, Extent places, uint32_t number);
     void finish_constraint(MachineInst& inst, uint32_t inputs_start, uint32_t results_start, RegisterSet clobbers);
     uint32_t fixed_count() const { return static_cast<uint32_t>(out_->fixed_operands.size()); }
 

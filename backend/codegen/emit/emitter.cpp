@@ -146,10 +146,13 @@ void Emitter::describe_saves() {
 void Emitter::describe_frame(bool is_open) {
     if (is_open == is_described_open_ || unwinding_.is_trivial() || !uses_dwarf()) return;
     is_described_open_ = is_open;
-    if (is_open) {
-        describe_base(unwinding_.base, unwinding_.offset);
-        return describe_saves();
-    }
+    if (!is_open) return describe_closed_frame();
+    describe_base(unwinding_.base, unwinding_.offset);
+    describe_saves();
+}
+
+void Emitter::describe_closed_frame() {
+    if (!uses_dwarf()) return;
     describe_base(unwinding_.stack_pointer, unwinding_.offset_at_entry);
     for (Unwinding::Save save : unwinding_.saves) text() << ".cfi_restore " << save.number << '\n';
 }

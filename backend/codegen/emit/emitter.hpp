@@ -69,6 +69,8 @@ protected:
     void describe_base(unsigned number, int64_t offset);
     void describe_offset(int64_t offset);
     void describe_saves();
+    /// The state at the function's entry, with nothing saved.
+    void describe_closed_frame();
 
     const NativeModule& native_;
     Unwinding unwinding_;

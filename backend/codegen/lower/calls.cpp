@@ -12,7 +12,8 @@ namespace {
 constexpr uint64_t largest_opened_copy = 64;
 constexpr uint64_t largest_stack_arguments = uint64_t{1} << 30;
 
-/// The C library's functions that front ends call without `...`, and how many named parameters each has.
+/// The C library's functions that front ends call without `...`, or with it last, and how many named parameters each
+/// has.
 uint32_t named_count_in_library(std::string_view name) {
     constexpr std::pair<std::string_view, uint32_t> family[] = {
         {"printf", 1}, {"fprintf", 2}, {"dprintf", 2}, {"sprintf", 2}, {"asprintf", 2}, {"snprintf", 3},
@@ -30,8 +31,8 @@ bool is_plain(const AbiType& type, const Passing& passing) {
 class CallLowering {
 public:
     CallLowering(Function& function, const NativeModule& native, LoweredCalls& calls, Arena& scratch)
-        : function_(function), native_(native), convention_(native.machine.convention), calls_(calls),
-          values_(scratch), types_(scratch), original_types_(scratch) {}
+        : function_(function), native_(native), convention_(native.machine.convention), calls_(calls), values_(scratch),
+          types_(scratch), original_types_(scratch) {}
 
     bool run() {
         calls_.places.clear();
@@ -157,7 +158,8 @@ private:
         }
         Signature& signature = function_.signature;
         AbiType result = signature.result.is_aggregate() ? AbiType{} : signature.result;
-        signature = function_.add_signature(result, types_, signature.is_variadic() ? types_.size() : signature.named_count);
+        signature =
+            function_.add_signature(result, types_, signature.is_variadic() ? types_.size() : signature.named_count);
     }
 
     void lower_return(Value ret, const AbiType& type) {
@@ -197,7 +199,8 @@ private:
         for (uint8_t offset = 0; offset < shape.size; offset += 8) {
             auto size = static_cast<uint8_t>(std::min<uint64_t>(8, shape.size - offset));
             Type type = (shape.double_starts >> offset & 1) != 0 ? Type::Double : Type::Long;
-            add_argument(load_piece(at, address, {type, {}, offset, size}), {{no_register, place.stack_offset + offset}});
+            add_argument(load_piece(at, address, {type, {}, offset, size}),
+                         {{no_register, place.stack_offset + offset}});
         }
     }
 
@@ -215,9 +218,10 @@ private:
 
     uint32_t named_count_of(const Signature& signature, Value callee) const {
         const Inst& inst = function_[callee];
-        if (signature.is_variadic() || inst.op != Op::SymbolAddress) return signature.named_count;
+        if (inst.op != Op::SymbolAddress) return signature.named_count;
         const SymbolInfo& symbol = native_.module.symbols[inst.symbol()];
-        return symbol.kind == SymbolKind::Undefined ? named_count_in_library(symbol.name) : signature.named_count;
+        if (symbol.kind != SymbolKind::Undefined) return signature.named_count;
+        return std::min(signature.named_count, named_count_in_library(symbol.name));
     }
 
     void lower_call(Value call) {
@@ -267,7 +271,8 @@ private:
     void receive_result(Value call, Value buffer, std::span<const Piece> pieces) {
         Inserter at(function_, function_.next(call));
         values_.clear();
-        for (const Piece& piece : pieces) values_.push(at.add(Inst::numbered(Op::CallResult, piece.type, values_.size())));
+        for (const Piece& piece : pieces)
+            values_.push(at.add(Inst::numbered(Op::CallResult, piece.type, values_.size())));
         for (uint32_t i = 0; i < pieces.size(); ++i) store_piece(at, buffer, pieces[i], values_[i]);
     }
 

@@ -99,6 +99,7 @@ struct Convention {
     VariadicList variadic;
     Register returned_buffer = no_register; ///< gives back the address of a result's buffer
     Register float_count = no_register;     ///< tells a variadic callee how many float registers hold arguments
+    bool widens_stack_words = false;        ///< a word among the stack arguments is sign-extended to eight bytes
 };
 
 } // namespace qbecc

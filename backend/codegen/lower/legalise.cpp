@@ -51,7 +51,8 @@ private:
         Value address = pinned_slot(function_, frame_, FrameObject::Area::Incoming, place.stack_offset);
         Type type = function_.type_of(parameter);
         Inserter at(function_, function_.first_after_phis(Function::entry));
-        function_.replace(parameter, place.is_copy ? address : at.add(Inst::load(type, width_at(place, type), address)));
+        function_.replace(parameter,
+                          place.is_copy ? address : at.add(Inst::load(type, width_at(place, type), address)));
     }
 
     static Width width_at(const ArgumentPlace& place, Type type) {
@@ -72,6 +73,8 @@ private:
             function_[call].flags &= ~Inst::TailCall;
             if (place.is_copy)
                 expand_blit(at.add(Inst::numbered(Op::Blit, Type::None, place.stack_size, address, value)));
+            else if (type == Type::Word && machine_.convention.widens_stack_words)
+                at.store(at.add(Inst::extend(Type::Long, Width::Signed32, value)), address, 0);
             else
                 at.add(Inst::store(type, width_at(place, type), address, value));
         }
@@ -139,7 +142,8 @@ private:
                                                                    : std::bit_cast<uint32_t>(0x1p63F));
         Value excess = at.convert(Op::FloatToSigned, Type::Long, at.apply(Op::Subtract, number, half));
         Value large = at.apply(Op::Xor, excess, function_.constant(Type::Long, uint64_t{1} << 63));
-        function_.replace(value, at.select(at.add(Inst::compare(Condition::FloatGreaterEqual, number, half)), large, direct));
+        function_.replace(value,
+                          at.select(at.add(Inst::compare(Condition::FloatGreaterEqual, number, half)), large, direct));
     }
 
     // A long with its top bit set is halved, keeping the lost bit so that it rounds the same way, and doubled after.
@@ -181,8 +185,8 @@ private:
                 Value operand = function_.operands(user)[i];
                 if (!is_computed(function_[operand])) continue;
                 bool is_phi = function_[user].op == Op::Phi;
-                Value computed =
-                    compute_address(operand, is_phi ? function_.terminator(function_.predecessors(block)[i].block) : user);
+                Value computed = compute_address(
+                    operand, is_phi ? function_.terminator(function_.predecessors(block)[i].block) : user);
                 function_.operands(user)[i] = computed;
             }
         }
