@@ -2,12 +2,15 @@
 #include "target/targets.hpp"
 
 #include "target/amd64/amd64.hpp"
+#include "target/arm64/arm64.hpp"
 
 namespace qbecc {
 namespace {
 
 constexpr const Target* targets[] = {
     &amd64::linux_target,
+    &arm64::linux_target,
+    &arm64::apple_target,
 };
 
 #if defined(__aarch64__) && defined(__APPLE__)

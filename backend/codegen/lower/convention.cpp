@@ -37,8 +37,16 @@ AggregateShapes shapes_of(const Module& module) {
                              .alignment = aggregate.alignment,
                              .has_union = aggregate.is_union,
                              .has_opaque = aggregate.is_opaque};
-        for (const Field& field : module.fields_of(aggregate))
-            add_field(shape, field, field.aggregate == none<Aggregate> ? scalar_shape(field) : shapes[field.aggregate]);
+        uint64_t end = 0;
+        uint64_t furthest = 0;
+        for (const Field& field : module.fields_of(aggregate)) {
+            AggregateShape element = field.aggregate == none<Aggregate> ? scalar_shape(field) : shapes[field.aggregate];
+            add_field(shape, field, element);
+            shape.has_padding |= element.has_padding || field.offset > end;
+            end = field.offset + field.count * element.size;
+            furthest = std::max(furthest, end);
+        }
+        shape.has_padding |= furthest < shape.size;
         shapes.add(shape);
     }
     return shapes;

@@ -47,6 +47,7 @@ struct AggregateShape {
     uint64_t double_starts = 0;
     bool has_union = false;
     bool has_opaque = false;
+    bool has_padding = false; ///< in any of its parts or variants
 };
 using AggregateShapes = Pool<Aggregate, AggregateShape>;
 

@@ -13,8 +13,8 @@ constexpr int64_t largest_chained_immediate = 31;
 Code code_of(Condition condition) {
     using enum Code;
     constexpr Code codes[] = {
-        Equal, NotEqual, Less,       GreaterEqual, Greater, LessEqual, Below,      AboveEqual,   Above, BelowEqual,
-        Equal, NotEqual, NoOverflow, Overflow,     Minus,   Greater,   BelowEqual, GreaterEqual,
+        Equal,      NotEqual, Less,     GreaterEqual, Greater,  LessEqual, Below,   AboveEqual, Above,
+        BelowEqual, Equal,    NotEqual, NoOverflow,   Overflow, Minus,     Greater, BelowEqual, GreaterEqual,
     };
     return codes[raw(condition)];
 }
@@ -83,8 +83,8 @@ Code Arm64Selector::compare_chain(const Inst& inst) {
     const Inst& last = at(inst.args[is_last_first ? 0 : 1]);
     Code code = code_of(last.condition());
     const Inst& right = at(last.args[1]);
-    MachineInst& made =
-        emit(is_float(right.type) ? FloatCompareIf : CompareIf, size_of(right.type), no_register, (*this)(last.args[0]));
+    MachineInst& made = emit(is_float(right.type) ? FloatCompareIf : CompareIf, size_of(right.type), no_register,
+                             (*this)(last.args[0]));
     if (right.op == Op::Constant && !is_float(right.type) && right.integer() >= -largest_chained_immediate &&
         right.integer() <= largest_chained_immediate) {
         if (right.integer() < 0) made.opcode = CompareNegatedIf;
@@ -92,7 +92,8 @@ Code Arm64Selector::compare_chain(const Inst& inst) {
     } else {
         made.inputs[1] = (*this)(last.args[1]);
     }
-    made.detail = inst.op == Op::And ? raw(before) | flags_for(opposite(code)) << 4 : raw(opposite(before)) | flags_for(code) << 4;
+    made.detail = inst.op == Op::And ? raw(before) | flags_for(opposite(code)) << 4
+                                     : raw(opposite(before)) | flags_for(code) << 4;
     return code;
 }
 
@@ -123,7 +124,8 @@ void Arm64Selector::select_choice(Value value) {
         return;
     }
     auto opcode_for = [&](Value operand) {
-        if (equals(operand, 1) || (absorbs(operand, Op::Add) && equals(at(operand).args[1], 1))) return ChooseIncremented;
+        if (equals(operand, 1) || (absorbs(operand, Op::Add) && equals(at(operand).args[1], 1)))
+            return ChooseIncremented;
         if (equals(operand, -1) || is_inversion(operand)) return ChooseInverted;
         return absorbs(operand, Op::Negate) ? ChooseNegated : Choose;
     };
@@ -132,14 +134,17 @@ void Arm64Selector::select_choice(Value value) {
         code = opposite(code);
     }
     Opcode opcode = opcode_for(second);
-    Register otherwise = opcode == Choose ? register_or_zero(second) : is_constant(second) ? zero_register : (*this)(at(second).args[0]);
+    Register otherwise = opcode == Choose      ? register_or_zero(second)
+                         : is_constant(second) ? zero_register
+                                               : (*this)(at(second).args[0]);
     define(opcode, value, register_or_zero(first), otherwise).detail = raw(code);
 }
 
 // a & bit, and (a >> n) & bit.
 bool Arm64Selector::select_bit_branch(Value value, Code code) {
     const Inst& inst = at(value);
-    if (!absorbs(value, Op::And) || !is_constant(inst.args[1]) || !std::has_single_bit(at(inst.args[1]).bits())) return false;
+    if (!absorbs(value, Op::And) || !is_constant(inst.args[1]) || !std::has_single_bit(at(inst.args[1]).bits()))
+        return false;
     Value tested = inst.args[0];
     auto bit = static_cast<unsigned>(std::countr_zero(at(inst.args[1]).bits()));
     for (Op op : {Op::ShiftRight, Op::ShiftRightSigned}) {
@@ -158,7 +163,7 @@ void Arm64Selector::select_branch(Value test) {
     const Inst& inst = at(test);
     auto jump_on_zero = [&](Value value, Code code) {
         if (select_bit_branch(value, code)) return;
-        if (absorbs(value, Op::And) || is_chain(value)) {
+        if (absorbs(value, Op::And) || (is_chain(value) && absorbs(value, Op::Or))) {
             Code nonzero = set_flags(value);
             emit(JumpIf, 0, no_register).detail = raw(code == Code::NotEqual ? nonzero : opposite(nonzero));
         } else {

@@ -69,7 +69,8 @@ std::string_view opcode_name(uint8_t opcode) { return opcodes[opcode - Add].name
 std::string_view register_name(Register physical) {
     static constexpr auto names = [] {
         std::array<std::array<char, 4>, physical_count> all{};
-        for (unsigned i = 0; i < physical_count; ++i) all[i] = {i < 32 ? 'x' : 'v', numerals[i].letters[0], numerals[i].letters[1]};
+        for (unsigned i = 0; i < physical_count; ++i)
+            all[i] = {i < 32 ? 'x' : 'v', numerals[i].letters[0], numerals[i].letters[1]};
         return all;
     }();
     return names[raw(physical)].data();
@@ -175,7 +176,11 @@ void Arm64Emitter::write_float(const MachineInst& inst) {
     auto bits = static_cast<uint64_t>(inst.immediate);
     if (bits != 0 && !is_float_immediate(bits, inst.size)) {
         write_integer(scratch_register, bits);
-        return write_by_form({.opcode = Cast, .size = inst.size, .detail = inst.size, .result = inst.result, .inputs = {scratch_register}});
+        return write_by_form({.opcode = Cast,
+                              .size = inst.size,
+                              .detail = inst.size,
+                              .result = inst.result,
+                              .inputs = {scratch_register}});
     }
     text() << (bits == 0 ? "\tmovi " : "\tfmov ");
     operand(inst.result, bits == 0 ? 8 : inst.size);
@@ -184,9 +189,10 @@ void Arm64Emitter::write_float(const MachineInst& inst) {
         return;
     }
     // Such a number is a whole count of 128ths, and so exact in seven decimal places.
-    constexpr int places = 10'000'000;
-    auto scaled = static_cast<int>(float_value(bits, inst.size) * places);
-    text() << ",#" << scaled << ".0e-7\n";
+    constexpr int places = 7;
+    std::array<char, 16> digits{};
+    std::to_chars(digits.begin(), digits.end(), float_value(bits, inst.size), std::chars_format::fixed, places);
+    text() << ",#" << std::string_view(digits.data()) << '\n';
 }
 
 void Arm64Emitter::write_extension(const MachineInst& inst) {
@@ -217,7 +223,8 @@ bool Arm64Emitter::repeats_compare(const MachineInst& inst) {
         return is_same;
     }
     bool sets_flags = inst.has(MachineInst::Calls) || (inst.opcode >= CompareIf && inst.opcode <= FloatCompareIf);
-    if (sets_flags || (inst.result != no_register && (inst.result == known.inputs[0] || inst.result == known.inputs[1])))
+    if (sets_flags ||
+        (inst.result != no_register && (inst.result == known.inputs[0] || inst.result == known.inputs[1])))
         known.opcode = Common::Halt;
     return false;
 }
@@ -225,7 +232,8 @@ bool Arm64Emitter::repeats_compare(const MachineInst& inst) {
 void Arm64Emitter::write(const MachineInst& inst) {
     if (repeats_compare(inst) || step_open_access(inst)) return;
     if (inst.opcode == Load || inst.opcode == Store) return write_access(inst);
-    if (inst.opcode != Common::Move || (is_physical(inst.result) && is_physical(inst.inputs[0]))) is_access_open_ = false;
+    if (inst.opcode != Common::Move || (is_physical(inst.result) && is_physical(inst.inputs[0])))
+        is_access_open_ = false;
     switch (inst.opcode) {
     case Common::Move: return write_move(inst.result, inst.inputs[0]);
     case Common::Call:
@@ -246,7 +254,8 @@ void Arm64Emitter::write(const MachineInst& inst) {
 // A branch that may not reach is the opposite one, over a jump.
 void Arm64Emitter::write_branch(const MachineInst& inst, bool inverted, MachineBlock target) {
     is_access_open_ = false;
-    bool is_far = distance_to(target) >= (inst.opcode == JumpOnBit ? bit_branch_reach : branch_reach) / longest_instruction;
+    bool is_far =
+        distance_to(target) >= (inst.opcode == JumpOnBit ? bit_branch_reach : branch_reach) / longest_instruction;
     auto code = static_cast<Code>(inst.detail);
     if (inverted != is_far) code = opposite(code);
     if (inst.opcode == JumpIf) {

@@ -29,7 +29,8 @@ void Arm64Emitter::begin_function() {
         // The lowest save moves the stack pointer, so the padding goes above it.
         saves_size_ += 8;
         saves_.back().offset -= 8;
-        for (auto& moved : std::span(unwinding_.saves).last(saves_.back().high == no_register ? 1 : 2)) moved.offset -= 8;
+        for (auto& moved : std::span(unwinding_.saves).last(saves_.back().high == no_register ? 1 : 2))
+            moved.offset -= 8;
     }
     for (Save& saved : saves_) saved.offset += saves_size_;
     locals_size_ = align_up(frame().locals_size, 16);
@@ -75,9 +76,8 @@ void Arm64Emitter::close_frame() {
             continue;
         }
         text() << "sp],#" << saves_size_ << '\n';
-        describe_offset(0);
     }
-    describe_restores();
+    if (!saves_.empty()) describe_closed_frame();
 }
 
 Arm64Emitter::Place Arm64Emitter::place_of(FrameObject object, int64_t offset) const {

@@ -36,7 +36,7 @@ private:
         explicit operator bool() const { return width != 0; }
     };
 
-    void begin_function() override { pages_.clear(); }
+    void begin_function(Arena& /*scratch*/) override { pages_.clear(); }
     void select(Value value) override;
     MachineInst recipe_for(const Inst& floating) override;
     bool is_free(Value conversion) override;
