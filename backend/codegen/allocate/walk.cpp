@@ -13,8 +13,8 @@ constexpr Position horizon = 256;
 
 Walker::Walker(MachineFunction& function, const Liveness& liveness, const Webs& webs, Plan& plan, RegisterFile& file,
                std::vector<MachineInst>& output, Arena& scratch)
-    : function_(function), liveness_(liveness), webs_(webs), plan_(plan), file_(file), output_(output), scratch_(scratch),
-      tracked_(scratch, function.registers.size()), states_(scratch, function.blocks.size()),
+    : function_(function), liveness_(liveness), webs_(webs), plan_(plan), file_(file), output_(output),
+      scratch_(scratch), tracked_(scratch, function.registers.size()), states_(scratch, function.blocks.size()),
       snapshot_values_(scratch, 8 * function.blocks.size()), stored_values_(scratch), open_loops_(scratch),
       moves_(function, scratch) {
     for (Register value : Indices<Register>{tracked_.size()}) tracked_[value].use = liveness.lifetimes[value].first_use;
@@ -38,7 +38,8 @@ void Walker::define(Register value, Register physical) {
 // What dies at a terminator is dropped by each successor.
 bool Walker::outlives_instruction(Register value) {
     if (position_ + 2 == block_end_) return true;
-    if (function_.has_recipe(value)) return home_of(value) != no_register || next_use(value, position_ + 2) < block_end_;
+    if (function_.has_recipe(value))
+        return home_of(value) != no_register || next_use(value, position_ + 2) < block_end_;
     return segment_at(value, position_)->end > position_ + 2;
 }
 
@@ -87,7 +88,8 @@ Register Walker::pick_victim(RegisterSet candidates) {
         Register value = holder(physical);
         Position next = std::min(next_use(value, position_), position_ + (1U << 20));
         // A value at home in a loop is wanted back by the next turn, even with no use ahead.
-        if (home_of(value) == physical && !open_loops_.empty()) next = std::min(next, end_of(function_, open_loops_.back()));
+        if (home_of(value) == physical && !open_loops_.empty())
+            next = std::min(next, end_of(function_, open_loops_.back()));
         auto score = static_cast<float>(next - position_);
         if (is_clean(physical) || tracked_[value].store_cost != 0) score *= 2;
         if (function_.has_recipe(value)) score *= 2;
@@ -102,8 +104,10 @@ Register Walker::pick_victim(RegisterSet candidates) {
 Register Walker::pick_free(Register value, RegisterSet free, Register hint) {
     if ((free & file_.paid_for) != 0) free &= file_.paid_for;
     Position next = next_use(value, position_ + 2);
-    const Segment* segment = segment_at(value, position_ + 1);
-    Position end = segment != nullptr ? segment->end : function_.has_recipe(value) && next < block_end_ ? next : position_ + 2;
+    const Segment* segment = segment_at(value, position_);
+    Position end = segment != nullptr                                 ? segment->end
+                   : function_.has_recipe(value) && next < block_end_ ? next
+                                                                      : position_ + 2;
     RegisterSet quiet = undisturbed(free, end);
     if (quiet == 0 && next < end) quiet = undisturbed(free, next);
     if (quiet == 0) quiet = free;
@@ -120,7 +124,8 @@ Register Walker::choose(Register value, RegisterSet forbidden, RegisterSet in_us
     if (contains(free, home)) return home;
     if (home != no_register && !contains(forbidden, home) && home_of(holder(home)) != home) {
         // Another value squats there. A passing value can just as well go elsewhere.
-        const Segment* life = webs_[web_of(value)].segment_count == 0 ? nullptr : &webs_[web_of(value)].segments().back();
+        const Segment* life =
+            webs_[web_of(value)].segment_count == 0 ? nullptr : &webs_[web_of(value)].segments().back();
         bool is_passing = life != nullptr && life->end < block_end_;
         if (is_passing && undisturbed(free & file_.paid_for, life->end) != 0) return pick_free(value, free, hint);
         displace(home, forbidden | in_use);
@@ -186,7 +191,8 @@ void Walker::place_result(MachineInst& inst, RegisterSet forbidden, RegisterSet 
     }
     Register hint = no_register;
     for (unsigned i = values.size(); i-- > 0;) {
-        if (!is_virtual(values[i]) || tracked_[values[i]].physical == no_register || outlives_instruction(values[i])) continue;
+        if (!is_virtual(values[i]) || tracked_[values[i]].physical == no_register || outlives_instruction(values[i]))
+            continue;
         release(inst.inputs[i]);
         if (!inst.reads_late(i)) hint = inst.inputs[i];
     }
@@ -227,7 +233,8 @@ void Walker::walk_constrained(const MachineInst& original) {
     moves_.emit(file_.allocatable & ~file_.callee_saved & ~occupied_, 0, location_, output_);
     for (FixedOperand operand : inputs) {
         Register physical = tracked_[operand.value].physical;
-        if (physical != no_register && !contains(in_use, physical) && !outlives_instruction(operand.value)) release(physical);
+        if (physical != no_register && !contains(in_use, physical) && !outlives_instruction(operand.value))
+            release(physical);
     }
     place_result(inst, reserved, in_use);
     if (inst.opcode == Common::Entry) output_.pop_back();
