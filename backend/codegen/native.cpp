@@ -41,7 +41,8 @@ private:
     }
 
     void lower(Function& function, PassContext& context) {
-        bool opened_aggregates = lower_calls(function, native_, calls_, context.scratch);
+        CallRules rules{native_.module, native_.machine.convention, native_.shapes};
+        bool opened_aggregates = lower_calls(function, rules, calls_, context.scratch);
         context.scratch.reset();
         if (Text* dump = context.observer.finish_stage("abi", "A")) print_function(function, native_.module, *dump);
         if (optimises_ && opened_aggregates) clean_up(function, context);

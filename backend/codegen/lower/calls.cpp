@@ -30,8 +30,8 @@ bool is_plain(const AbiType& type, const Passing& passing) {
 
 class CallLowering {
 public:
-    CallLowering(Function& function, const NativeModule& native, LoweredCalls& calls, Arena& scratch)
-        : function_(function), native_(native), convention_(native.machine.convention), calls_(calls), values_(scratch),
+    CallLowering(Function& function, const CallRules& rules, LoweredCalls& calls, Arena& scratch)
+        : function_(function), rules_(rules), convention_(rules.convention), calls_(calls), values_(scratch),
           types_(scratch), original_types_(scratch) {}
 
     bool run() {
@@ -58,7 +58,7 @@ private:
         layout.result = {};
         layout.arguments.assign(original_types_.size(), {});
         layout.stack_size = layout.integer_count = layout.float_count = 0;
-        convention_.assign({native_.shapes, signature.result, original_types_, named_count}, layout);
+        convention_.assign({rules_.shapes, signature.result, original_types_, named_count}, layout);
         if (layout.stack_size > largest_stack_arguments)
             throw InputError{where, "the arguments take more than the limit of 1 GiB of stack"};
     }
@@ -116,7 +116,7 @@ private:
             return first.type == type.type ? value : at.convert(Op::Cast, type.type, value);
         }
         opened_aggregates_ = true;
-        Value copy = new_slot(native_.shapes[type.aggregate], function_.location);
+        Value copy = new_slot(rules_.shapes[type.aggregate], function_.location);
         for (const Piece& piece : passing.pieces())
             store_piece(at, copy, piece, add_parameter(piece.type, {piece.place}));
         return copy;
@@ -170,7 +170,7 @@ private:
         Inserter at(function_, ret);
         values_.clear();
         if (passing.kind == Passing::Kind::ByReference) {
-            auto size = static_cast<uint32_t>(native_.shapes[type.aggregate].size);
+            auto size = static_cast<uint32_t>(rules_.shapes[type.aggregate].size);
             if (is_defined && size != 0) at.add(Inst::numbered(Op::Blit, Type::None, size, result_buffer_, value));
             if (calls_.results.count != 0) values_.push(result_buffer_);
         } else if (is_defined) {
@@ -209,7 +209,7 @@ private:
             for (const Piece& piece : passing.pieces()) add_argument(sent(at, value, type, piece), {piece.place});
             return;
         }
-        const AggregateShape& shape = native_.shapes[type.aggregate];
+        const AggregateShape& shape = rules_.shapes[type.aggregate];
         if (passing.kind == Passing::Kind::OnStack) return send_on_stack(at, value, shape, passing.pieces()[0].place);
         Value copy = new_slot(shape, where);
         if (shape.size != 0) at.add(Inst::numbered(Op::Blit, Type::None, shape.size, copy, value));
@@ -219,7 +219,7 @@ private:
     uint32_t named_count_of(const Signature& signature, Value callee) const {
         const Inst& inst = function_[callee];
         if (inst.op != Op::SymbolAddress) return signature.named_count;
-        const SymbolInfo& symbol = native_.module.symbols[inst.symbol()];
+        const SymbolInfo& symbol = rules_.module.symbols[inst.symbol()];
         if (symbol.kind != SymbolKind::Undefined) return signature.named_count;
         return std::min(signature.named_count, named_count_in_library(symbol.name));
     }
@@ -277,7 +277,7 @@ private:
     }
 
     Function& function_;
-    const NativeModule& native_;
+    const CallRules& rules_;
     const Convention& convention_;
     LoweredCalls& calls_;
     List<Value> values_;
@@ -289,8 +289,8 @@ private:
 
 } // namespace
 
-bool lower_calls(Function& function, const NativeModule& native, LoweredCalls& calls, Arena& scratch) {
-    return CallLowering(function, native, calls, scratch).run();
+bool lower_calls(Function& function, const CallRules& rules, LoweredCalls& calls, Arena& scratch) {
+    return CallLowering(function, rules, calls, scratch).run();
 }
 
 } // namespace qbecc

@@ -56,9 +56,15 @@ private:
     Value position_;
 };
 
+struct CallRules {
+    const Module& module;
+    const Convention& convention;
+    const AggregateShapes& shapes;
+};
+
 /// Makes every parameter, argument and result a scalar with a place. Returns whether it opened any aggregate, which
 /// leaves work for the optimiser.
-bool lower_calls(Function& function, const NativeModule& native, LoweredCalls& calls, Arena& scratch);
+bool lower_calls(Function& function, const CallRules& rules, LoweredCalls& calls, Arena& scratch);
 
 /// A new slot at a fixed place among the stack arguments.
 Value pinned_slot(Function& function, Frame& frame, FrameObject::Area area, int64_t offset);
