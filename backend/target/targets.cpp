@@ -3,6 +3,7 @@
 
 #include "target/amd64/amd64.hpp"
 #include "target/arm64/arm64.hpp"
+#include "target/wasm/wasm.hpp"
 
 namespace qbecc {
 namespace {
@@ -11,6 +12,7 @@ constexpr const Target* targets[] = {
     &amd64::linux_target,
     &arm64::linux_target,
     &arm64::apple_target,
+    &wasm::wasi_target,
 };
 
 #if defined(__aarch64__) && defined(__APPLE__)

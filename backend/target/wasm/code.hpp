@@ -26,6 +26,8 @@ inline constexpr uint32_t page_size = 1 << 16;
 /// wrap: the rest of the address cannot be negative.
 inline constexpr uint32_t first_address = page_size;
 inline constexpr uint32_t stack_alignment = 16;
+/// An aggregate that would take more is passed in memory.
+inline constexpr uint32_t most_results = 4;
 
 /// One of something for each type.
 template <class T> struct ByType {

@@ -30,8 +30,8 @@ std::string spelling_of(const FunctionType& type) {
 
 class Linker {
 public:
-    Linker(const Module& module, const Options& options, std::vector<Body> bodies)
-        : module_(module), options_(options), bodies_(std::move(bodies)),
+    Linker(const Module& module, const Options& options, Parts parts)
+        : module_(module), options_(options), parts_(std::move(parts)),
           is_program_(options.binary_module && options.linking != Linking::SharedLibrary) {
         symbols_.assign(module.symbols.size(), {});
     }
@@ -101,9 +101,10 @@ private:
 
     // What is reached.
 
-    bool is_export(const SymbolInfo& symbol) const {
-        if (symbol.kind == SymbolKind::Undefined || !symbol.is_exported) return false;
-        return !is_program_ || (symbol.kind == SymbolKind::Function && symbol.name == "_start");
+    bool is_export(Symbol symbol) const {
+        const SymbolInfo& info = module_.symbols[symbol];
+        if (!parts_.is_present[symbol] || !info.is_exported) return false;
+        return !is_program_ || (info.kind == SymbolKind::Function && info.name == "_start");
     }
 
     void reach(Symbol symbol, bool is_pointed_to) {
@@ -123,16 +124,16 @@ private:
     }
 
     void reach_all() {
-        if (is_program_ && std::ranges::none_of(module_.symbols, [&](auto& symbol) { return is_export(symbol); }))
+        for (Symbol symbol : module_.symbols.indices())
+            if (is_export(symbol)) reach(symbol, false);
+        if (is_program_ && pending_.empty())
             throw InputError{none<Location>, "the program has no exported function '$_start'"};
-        for (Symbol symbol : module_.symbols.indices()) {
-            const SymbolInfo& info = module_.symbols[symbol];
-            if (is_export(info) || (info.kind != SymbolKind::Undefined && !info.section.empty())) reach(symbol, false);
-        }
+        for (Symbol symbol : module_.symbols.indices())
+            if (parts_.is_present[symbol] && !module_.symbols[symbol].section.empty()) reach(symbol, false);
         while (!pending_.empty()) {
             const SymbolInfo& info = module_.symbols[pending_.back()];
             pending_.pop_back();
-            if (info.kind == SymbolKind::Function) reach_from(bodies_[info.definition]);
+            if (info.kind == SymbolKind::Function) reach_from(parts_.bodies[info.definition]);
             if (info.kind != SymbolKind::Data) continue;
             for (const DataItem& item : module_.items_of(module_.data[info.definition]))
                 if (item.kind == DataItem::Kind::Address) reach(item.symbol, true);
@@ -170,7 +171,7 @@ private:
         for (Symbol symbol : defined) {
             const SymbolInfo& info = module_.symbols[symbol];
             symbols_[symbol].function =
-                add_function({std::string(info.name)}, std::move(bodies_[info.definition]), info.location);
+                add_function({std::string(info.name)}, std::move(parts_.bodies[info.definition]), info.location);
         }
         // Only a call shows that an undefined symbol is a function, so those are settled before any address is.
         for (size_t caller = 0; caller < defined.size(); ++caller) {
@@ -251,7 +252,7 @@ private:
     void add_exports() {
         for (Symbol symbol : module_.symbols.indices()) {
             const SymbolInfo& info = module_.symbols[symbol];
-            if (!is_export(info)) continue;
+            if (!is_export(symbol)) continue;
             if (info.name == linked_.memory_name) linked_.memory_name = "linear \"memory\"";
             Entity entity{std::string(info.name), {}, outer_name(info), true};
             if (info.kind == SymbolKind::Function)
@@ -333,7 +334,7 @@ private:
 
     const Module& module_;
     const Options& options_;
-    std::vector<Body> bodies_;
+    Parts parts_;
     bool is_program_;
     LinkedModule linked_;
     Pool<Symbol, SymbolState> symbols_;
@@ -348,8 +349,8 @@ private:
 
 } // namespace
 
-LinkedModule link(const Module& module, const Options& options, std::vector<Body> bodies) {
-    return Linker(module, options, std::move(bodies)).run();
+LinkedModule link(const Module& module, const Options& options, Parts parts) {
+    return Linker(module, options, std::move(parts)).run();
 }
 
 } // namespace qbecc::wasm

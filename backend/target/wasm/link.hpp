@@ -6,7 +6,13 @@
 
 namespace qbecc::wasm {
 
-/// Keeps what a program's `_start` reaches, or a library's exports. `bodies` follows `SymbolInfo::definition`.
-LinkedModule link(const Module& module, const Options& options, std::vector<Body> bodies);
+/// Threads fill in separate elements.
+struct Parts {
+    std::vector<Body> bodies;         ///< by `SymbolInfo::definition`
+    Pool<Symbol, uint8_t> is_present; ///< false for a definition that the schedule left out
+};
+
+/// Keeps what a program's `_start` reaches, or a library's exports.
+LinkedModule link(const Module& module, const Options& options, Parts parts);
 
 } // namespace qbecc::wasm
