@@ -3,17 +3,22 @@
 
 #include "target/amd64/amd64.hpp"
 #include "target/arm64/arm64.hpp"
+#include "target/risc/risc.hpp"
 #include "target/wasm/wasm.hpp"
 
 namespace qbecc {
 namespace {
 
+// clang-format off
 constexpr const Target* targets[] = {
     &amd64::linux_target,
     &arm64::linux_target,
     &arm64::apple_target,
+    &risc::rv64_target,
+    &risc::la64_target,
     &wasm::wasi_target,
 };
+// clang-format on
 
 #if defined(__aarch64__) && defined(__APPLE__)
 constexpr std::string_view host = "arm64_apple";

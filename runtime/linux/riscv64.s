@@ -3,6 +3,11 @@
 
 	.globl _start
 _start:
+	/* A linker may turn addresses into offsets from gp, but must not do so to this one. */
+	.option push
+	.option norelax
+	lla gp, __global_pointer$
+	.option pop
 	li s0, 0
 	mv a0, sp
 	call __linux_enter
