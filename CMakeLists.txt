@@ -9,6 +9,7 @@ project(qbecc VERSION 0.1.0 DESCRIPTION "A cc for QBE's intermediate language" L
 
 option(QBECC_STATIC "Link qbecc statically where that is possible, so that it starts sooner" ON)
 option(QBECC_BUILD_TESTS "Build the tests, if GoogleTest is installed" ON)
+option(QBECC_PRECOMPILE_HEADERS "Build sooner from nothing, in a way that ccache cannot store" OFF)
 set(QBECC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -30,6 +31,12 @@ endif()
 add_subdirectory(backend)
 add_subdirectory(driver)
 add_subdirectory(packaging)
+
+if(QBECC_PRECOMPILE_HEADERS)
+    set(headers <algorithm> <array> <functional> <map> <memory> <optional> <span> <string> <unordered_map> <vector>)
+    target_precompile_headers(qbecc_backend PRIVATE ${headers} backend/ir/function.hpp backend/ir/module.hpp)
+    target_precompile_headers(qbecc_driver PRIVATE ${headers})
+endif()
 
 if(QBECC_BUILD_TESTS)
     find_package(GTest)

@@ -11,9 +11,12 @@ namespace {
 
 void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
+/// lld writes its output under a temporary name, for which it replaces each `%` in the whole path by a digit.
+bool confuses_lld(std::string_view directory) { return directory.find('%') != std::string_view::npos; }
+
 std::string scratch_directory() {
     const char* chosen = getenv("TMPDIR");
-    return as_argument(chosen && *chosen ? chosen : "/tmp") + "/" + unique_name();
+    return as_argument(chosen && *chosen && !confuses_lld(chosen) ? chosen : "/tmp") + "/" + unique_name();
 }
 
 bool is_shared_library(std::string_view path) {
@@ -71,6 +74,10 @@ private:
         if (path != "-" && !output_paths_.insert(path).second) fail("two inputs would be written to " + quote(path));
         Output output = plan_output(path, writer);
         if (writer == Writer::Tool && output.draft.empty()) output.draft = intermediate(file_name_of(path)).draft;
+        if (confuses_lld(output.directory)) {
+            output.alias = intermediate("folder").path;
+            output.draft.replace(0, output.directory.size(), output.alias);
+        }
         return output;
     }
 
@@ -82,17 +89,17 @@ private:
         for (const Input& input : invocation_.inputs) {
             has_input |= input.language != Language::LinkerArgument;
             if (!input.is_file()) continue;
-            if (input.text != "-")
-                remember_input(input.text);
-            else if (std::exchange(has_standard_input, true) && !invocation_.is_qbe)
+            remember_input(input.text);
+            if (input.text == "-" && std::exchange(has_standard_input, true) && !invocation_.is_qbe)
                 fail("standard input is named twice");
         }
         if (!has_input) fail("no input files", "'--help' shows how to use qbecc");
         if (!invocation_.toolchain_file.empty()) remember_input(invocation_.toolchain_file);
+        for (const std::string& path : invocation_.response_files) remember_input(path);
     }
 
     void remember_input(const std::string& path) {
-        std::optional<FileInfo> file = inspect(path);
+        std::optional<FileInfo> file = path == "-" ? inspect_standard_input() : inspect(path);
         if (!file) fail_to("open", path);
         if (file->is_directory) fail(quote(path) + " is a directory, not a file");
         input_files_.insert(file->identity);

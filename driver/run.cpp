@@ -21,8 +21,16 @@ bool log(std::string_view text) {
     return true;
 }
 
+[[noreturn]] void blame(const Command& tool, const std::string& deed) {
+    fail(quote(file_name_of(tool.words[0])) + " " + deed);
+}
+
 void require_success(Ending ending, const Command& tool) {
-    if (!ending.succeeded()) fail(quote(file_name_of(tool.words[0])) + " " + to_text(ending));
+    if (!ending.succeeded()) blame(tool, to_text(ending));
+}
+
+void require_output(const Output& output, const Command& tool) {
+    if (!inspect(output.draft)) blame(tool, "wrote no output");
 }
 
 /// If threads cannot be had, the caller does all the work.
@@ -42,7 +50,7 @@ template <class Work> void for_each_index(size_t count, unsigned threads, Work w
 /// An assembler that is waiting for its input.
 class Assembler {
 public:
-    explicit Assembler(const Command& command) : command_(command), process_(command, Process::Pipe::Input) {}
+    explicit Assembler(const Step& step) : step_(step), process_(step.tool, Process::Pipes::InputAndErrors) {}
 
     Result assemble(std::span<const Source> sources, const Options& options, std::string_view tail = {}) {
         Result result = compile(
@@ -50,8 +58,11 @@ public:
         if (!result && is_reading_) return result;
         feed(tail);
         flush();
-        require_success(process_.wait(), command_);
-        if (!is_reading_) fail(quote(file_name_of(command_.words[0])) + " stopped reading its input");
+        Ending ending = process_.wait();
+        log(process_.heard());
+        require_success(ending, step_.tool);
+        if (!is_reading_) blame(step_.tool, "stopped reading its input");
+        require_output(step_.output, step_.tool);
         return result;
     }
 
@@ -68,7 +79,7 @@ private:
         return is_reading_;
     }
 
-    const Command& command_;
+    const Step& step_;
     Process process_;
     std::string pending_;
     bool is_reading_ = true;
@@ -138,9 +149,10 @@ private:
 
         if (step.action == Step::Action::RunTool) {
             require_success(Process(step.tool).wait(), step.tool);
+            require_output(step.output, step.tool);
             outcome.result.succeeded = true;
         } else if (step.action == Step::Action::Assemble) {
-            Assembler assembler(step.tool);
+            Assembler assembler(step);
             outcome.sources = read_inputs(step);
             outcome.result = assembler.assemble(outcome.sources, options);
         } else {
@@ -177,7 +189,7 @@ private:
         std::optional<Assembler> runtime_assembler;
         if (link.tiny) {
             intermediate(link.tiny->output);
-            runtime_assembler.emplace(link.tiny->tool);
+            runtime_assembler.emplace(*link.tiny);
         }
         if (!run_steps()) return false;
         if (link.tiny && !assemble_tiny_runtime(link, *runtime_assembler)) return false;
@@ -209,11 +221,14 @@ private:
     }
 
     bool run_linker(const Link& link) {
-        constexpr size_t most_message_bytes = 1 << 20;
-        Process linker(shortened(*link.tool), Process::Pipe::Errors);
-        std::string messages = linker.drain(most_message_bytes);
+        Process linker(shortened(*link.tool), Process::Pipes::Errors);
         Ending ending = linker.wait();
-        if (ending.succeeded()) return log(messages);
+        const std::string& messages = linker.heard();
+        if (ending.succeeded()) {
+            log(messages);
+            require_output(link.output, *link.tool);
+            return true;
+        }
 
         Explanation explanation = explain(read_linker_messages(messages, plan_.options.target), sources_, link);
         if (!explanation.is_complete) log(messages);

@@ -50,6 +50,7 @@ struct Invocation {
     Goal goal = Goal::Build;
     Stage stage = Stage::Link;
     std::vector<Input> inputs; ///< in order, with the options whose place among them matters
+    Words response_files;
     std::string output;
     Options options; ///< `threads` is for all the inputs together
     bool is_qbe = false;

@@ -67,6 +67,11 @@ template <Linking linking> void link_as(Use& use) {
     use.pass_to_c();
 }
 
+template <auto member, bool value = true> void warn(Use& use) {
+    use.options.*member = value;
+    use.pass_to_c();
+}
+
 void set_language(Use& use) {
     use.language = use.choose<std::optional<Language>>({{"qbe", Language::Il},
                                                         {"cpp-output", Language::MarkedIl},
@@ -178,7 +183,7 @@ constexpr Option option_table[] = {
     {"-fdebug-prefix-map=", Joined, add_prefix_map},
     {"-j", Valued, set_threads, " N", "use at most N threads (default: all processors)"},
     {"-Wa,", Joined, add_assembler_arguments, "ARGS", "arguments for the assembler"},
-    {"-D", Valued, pass_to_c, " MACRO", "for C inputs, as are -U, -I and -std="},
+    {"-D", Valued, pass_to_c, " MACRO", "for C inputs, as are -U, -I, -std= and C's warnings"},
     {"-U", Valued, pass_to_c},
     {"-I", Valued, pass_to_c},
     {"-std=", Joined, pass_to_c},
@@ -218,10 +223,12 @@ constexpr Option option_table[] = {
     {"--launch", Flag, aim_at<Goal::Launch>, " -- PROGRAM [ARGS]", "run a program that was built for the target"},
 
     heading("Diagnostics"),
-    {"-Wall", Flag, enable<&Options::warnings>, "", "warn of doubtful IL"},
-    {"-Wextra", Flag, enable<&Options::warnings>},
-    {"-Werror", Flag, enable<&Options::warnings_are_errors>, "", "treat warnings as errors"},
-    {"-Wno-error", Flag, enable<&Options::warnings_are_errors, false>},
+    {"-Wall", Flag, warn<&Options::warnings>, "", "warn of doubtful IL"},
+    {"-Wextra", Flag, warn<&Options::warnings>},
+    {"-Werror", Flag, warn<&Options::warnings_are_errors>, "", "treat warnings as errors"},
+    {"-Wno-error", Flag, warn<&Options::warnings_are_errors, false>},
+    {"-W", Joined, pass_to_c},
+    {"-pedantic", Flag, pass_to_c},
     {"-w", Flag, [](Use& use) { use.is_quiet = true; use.pass_to_c(); }, "", "give no warnings"},
     {"-ferror-limit=", Joined, [](Use& use) { use.options.error_limit = use.number(); }, "N", "stop after N errors (default 20; 0 for no limit)"},
     {"-fdiagnostics-color=", Joined, set_colour, "WHEN", "auto, always or never"},
@@ -338,7 +345,7 @@ void parse_command_line(const Words& words, Invocation& invocation) {
         use.language = Language::Il;
         use.options.keep_dbgloc = true;
     } else {
-        rest = expand_response_files(rest);
+        rest = expand_response_files(rest, invocation.response_files);
     }
 
     Arguments arguments = scan_arguments(option_syntax, rest);

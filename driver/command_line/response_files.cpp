@@ -22,6 +22,7 @@ bool is_space(char letter) { return letter == ' ' || (letter >= '\t' && letter <
 class Expander {
 public:
     Words expanded;
+    Words paths;
 
     void add(const Words& words, unsigned depth) {
         for (const std::string& word : words) {
@@ -40,22 +41,23 @@ private:
                  "does it name itself?");
         std::string text = read_text_file(path, most_bytes);
         bytes_ += text.size();
-        if (++files_ > most_files || bytes_ > most_bytes)
+        paths.push_back(path);
+        if (paths.size() > most_files || bytes_ > most_bytes)
             fail("response files pass the limit of " + std::to_string(most_files) + " files or " +
                  std::to_string(most_bytes >> 20) + " MiB at " + quote(path));
         return split_response_text(text, path);
     }
 
     bool has_ended_ = false;
-    size_t files_ = 0;
     size_t bytes_ = 0;
 };
 
 } // namespace
 
-Words expand_response_files(const Words& words) {
+Words expand_response_files(const Words& words, Words& paths) {
     Expander expander;
     expander.add(words, 0);
+    paths = std::move(expander.paths);
     return std::move(expander.expanded);
 }
 

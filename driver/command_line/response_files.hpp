@@ -5,8 +5,8 @@
 
 namespace qbecc::driver {
 
-/// Replaces each `@file` before `--` by the words in it, and so on within those.
-Words expand_response_files(const Words& words);
+/// Replaces each `@file` before `--` by the words in it, and so on within those. Their paths go to `paths`.
+Words expand_response_files(const Words& words, Words& paths);
 
 /// `name` is for errors.
 Words split_response_text(std::string_view text, const std::string& name);

@@ -3,9 +3,11 @@
 #include <atomic>
 #include <cerrno>
 #include <dirent.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <string_view>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,6 +34,22 @@ Registry& registry() {
     return instance;
 }
 
+/// A file, or a directory and the files in it. `readdir` would allocate, which a signal handler may not.
+void remove_path(const std::string& path) {
+    if (path.empty() || unlink(path.c_str()) == 0 || errno == ENOENT || rmdir(path.c_str()) == 0) return;
+    int directory = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    alignas(dirent64) char entries[4096];
+    for (long size = 0; (size = syscall(SYS_getdents64, directory, entries, sizeof entries)) > 0;) {
+        for (long offset = 0; offset < size;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(entries + offset);
+            unlinkat(directory, entry->d_name, 0);
+            offset += entry->d_reclen;
+        }
+    }
+    close(directory);
+    rmdir(path.c_str());
+}
+
 /// Newest first, so that files go before their directory.
 void clean_up() {
     registry().lock();
@@ -39,8 +57,7 @@ void clean_up() {
         if (item->process) kill(item->process, SIGTERM);
     for (Leftover* item = registry().newest; item; item = item->older)
         if (item->process) end_process(item->process);
-    for (Leftover* item = registry().newest; item; item = item->older)
-        if (!item->path.empty() && unlink(item->path.c_str()) != 0) rmdir(item->path.c_str());
+    for (Leftover* item = registry().newest; item; item = item->older) remove_path(item->path);
 }
 
 /// Puts back the earlier handler, which may be a sanitizer's, and lets the signal come again.
@@ -60,15 +77,6 @@ void handle(int signal, void (*handler)(int), struct sigaction* before = nullptr
     action.sa_handler = handler;
     sigfillset(&action.sa_mask);
     sigaction(signal, &action, before);
-}
-
-void remove_directory(const std::string& path) {
-    if (rmdir(path.c_str()) == 0) return;
-    if (DIR* directory = opendir(path.c_str())) {
-        while (const dirent* entry = readdir(directory)) unlinkat(dirfd(directory), entry->d_name, 0);
-        closedir(directory);
-        rmdir(path.c_str());
-    }
 }
 
 } // namespace
@@ -124,7 +132,7 @@ Leftover::Leftover(std::string path) : path(std::move(path)) {
 }
 
 Leftover::~Leftover() {
-    if (!path.empty() && unlink(path.c_str()) != 0 && errno != ENOENT) remove_directory(path);
+    remove_path(path);
     CleanupLock lock;
     if (process) end_process(process);
     if (older) older->newer = newer;

@@ -45,6 +45,11 @@ std::string read_all(int descriptor, std::string_view name, size_t limit) {
     }
 }
 
+FileInfo describe(const struct stat& status) {
+    auto size = static_cast<uint64_t>(status.st_size);
+    return {{status.st_dev, status.st_ino}, size, S_ISREG(status.st_mode), S_ISDIR(status.st_mode)};
+}
+
 Words matching_entries(const std::string& path, const std::string& pattern) {
     Words names;
     if (DIR* directory = opendir(path.empty() ? "/" : path.c_str())) {
@@ -105,11 +110,12 @@ void print_to_error(std::string_view text) { write_all(STDERR_FILENO, text); }
 
 std::optional<FileInfo> inspect(const std::string& path) {
     struct stat status = {};
-    if (stat(path.c_str(), &status) != 0) return std::nullopt;
-    return FileInfo{{status.st_dev, status.st_ino},
-                    static_cast<uint64_t>(status.st_size),
-                    S_ISREG(status.st_mode),
-                    S_ISDIR(status.st_mode)};
+    return stat(path.c_str(), &status) == 0 ? std::optional(describe(status)) : std::nullopt;
+}
+
+std::optional<FileInfo> inspect_standard_input() {
+    struct stat status = {};
+    return fstat(STDIN_FILENO, &status) == 0 ? std::optional(describe(status)) : std::nullopt;
 }
 
 bool is_symbolic_link(const std::string& path) {

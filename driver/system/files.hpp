@@ -54,6 +54,7 @@ struct FileInfo {
 
 /// Follows symbolic links. Nothing if there is no such file, with the reason in `errno`.
 std::optional<FileInfo> inspect(const std::string& path);
+std::optional<FileInfo> inspect_standard_input();
 bool is_symbolic_link(const std::string& path);
 /// Where a chain of symbolic links ends, which need not exist.
 std::string follow_links(std::string path);

@@ -1,6 +1,7 @@
 #include "system/output.hpp"
 
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -44,7 +45,13 @@ TemporaryDirectory::TemporaryDirectory(const std::string& path, std::string_view
     fail_to("write", purpose);
 }
 
-Draft::Draft(const Output& output) : output_(output), directory_(output.directory, output.path), draft_(output.draft) {}
+Draft::Draft(const Output& output) : output_(output), directory_(output.directory, output.path), draft_(output.draft) {
+    if (output.alias.empty()) return;
+    char absolute[PATH_MAX];
+    if (!realpath(output.directory.c_str(), absolute)) fail_to("write", output.path);
+    if (CleanupLock lock; symlink(absolute, output.alias.c_str()) == 0) return;
+    fail_to("write", output.alias);
+}
 
 bool Draft::write(std::string_view bytes) {
     constexpr size_t piece = 32 * 1024;

@@ -16,6 +16,7 @@ struct Output {
     std::string path{};
     std::string draft{};     ///< empty if text is held in memory
     std::string directory{}; ///< made to hold the draft, if not empty
+    std::string alias{};     ///< a symbolic link to that directory, which `draft` goes through, if not empty
 };
 
 enum class Writer {

@@ -4,10 +4,10 @@
 #include <cerrno>
 #include <cstring>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
-#include <tuple>
 #include <unistd.h>
 
 namespace qbecc::driver {
@@ -37,18 +37,15 @@ std::vector<char*> environment_vector(const Command& command) {
     return pointers;
 }
 
-/// Gives our end and the child's.
-std::pair<Descriptor, Descriptor> open_pipe(Process::Pipe kind, std::string_view program) {
+struct Pipe {
+    Descriptor reading;
+    Descriptor writing;
+};
+
+Pipe open_pipe(std::string_view program) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) fail_to("make a pipe to", program);
-    if (kind != Process::Pipe::Input) return {Descriptor(ends[0]), Descriptor(ends[1])};
-    constexpr int capacity = 1 << 20; // so that the backend seldom waits for the assembler
-    fcntl(ends[1], F_SETPIPE_SZ, capacity);
-    return {Descriptor(ends[1]), Descriptor(ends[0])};
-}
-
-int stream_of(Process::Pipe kind) {
-    return kind == Process::Pipe::Input ? STDIN_FILENO : kind == Process::Pipe::Output ? STDOUT_FILENO : STDERR_FILENO;
+    return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 } // namespace
@@ -65,15 +62,26 @@ std::string to_text(Ending ending) {
     return "was killed by signal " + std::to_string(ending.signal) + " (" + strsignal(ending.signal) + ")";
 }
 
-Process::Process(const Command& command, Pipe pipe) {
+Process::Process(const Command& command, Pipes pipes) {
     std::vector<char*> arguments = argument_vector(command);
     std::vector<char*> environment = environment_vector(command);
-    Descriptor childs_end;
-    if (pipe != Pipe::None) std::tie(pipe_, childs_end) = open_pipe(pipe, arguments[0]);
+    Pipe input = pipes == Pipes::InputAndErrors ? open_pipe(arguments[0]) : Pipe();
+    Pipe output = pipes != Pipes::None ? open_pipe(arguments[0]) : Pipe();
+    input_ = std::move(input.writing);
+    output_ = std::move(output.reading);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    int error = childs_end ? posix_spawn_file_actions_adddup2(&actions, childs_end.number(), stream_of(pipe)) : 0;
+    int error = 0;
+    if (input_) {
+        constexpr int capacity = 1 << 20; // so that the backend seldom waits for the assembler
+        fcntl(input_.number(), F_SETPIPE_SZ, capacity);
+        fcntl(input_.number(), F_SETFL, O_NONBLOCK);
+        error = posix_spawn_file_actions_adddup2(&actions, input.reading.number(), STDIN_FILENO);
+    }
+    if (output_ && error == 0)
+        error = posix_spawn_file_actions_adddup2(&actions, output.writing.number(),
+                                                 pipes == Pipes::Output ? STDOUT_FILENO : STDERR_FILENO);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     sigset_t restored = signals_to_restore();
@@ -92,18 +100,37 @@ Process::Process(const Command& command, Pipe pipe) {
     if (error != 0) fail_to("run", arguments[0]);
 }
 
-std::string Process::drain(size_t limit) {
-    std::string kept;
-    char buffer[16 * 1024];
-    for (ssize_t count = 0; (count = read(pipe_.number(), buffer, sizeof buffer)) != 0;) {
-        if (count < 0 && errno != EINTR) break;
-        if (count > 0) kept.append(buffer, std::min<size_t>(count, limit - kept.size()));
+bool Process::feed(std::string_view bytes) {
+    while (!bytes.empty()) {
+        if (ssize_t count = write(input_.number(), bytes.data(), bytes.size()); count >= 0) {
+            bytes.remove_prefix(count);
+            continue;
+        }
+        if (errno != EAGAIN && errno != EINTR) return false;
+        pollfd requests[] = {{input_.number(), POLLOUT, 0}, {output_.number(), POLLIN, 0}};
+        if (poll(requests, std::size(requests), -1) > 0 && requests[1].revents != 0) listen();
     }
-    return kept;
+    return true;
+}
+
+/// A flood is first dropped, then cut off, which ends the tool.
+void Process::listen() {
+    constexpr size_t most_kept = 1 << 20;
+    constexpr size_t most_heard = 64 << 20;
+    char buffer[16 * 1024];
+    ssize_t count = read(output_.number(), buffer, sizeof buffer);
+    if (count < 0 && errno == EINTR) return;
+    if (count <= 0 || (bytes_heard_ += count) > most_heard) {
+        output_.close();
+        if (bytes_heard_ > most_kept) heard_ += "\n[the rest is left out]\n";
+    } else if (bytes_heard_ <= most_kept) {
+        heard_.append(buffer, count);
+    }
 }
 
 Ending Process::wait() {
-    pipe_.close();
+    input_.close();
+    while (output_) listen();
     // The child stays a zombie until it is off the list, so that its number cannot pass to a stranger.
     siginfo_t info = {};
     while (waitid(P_PID, child_.process, &info, WEXITED | WNOWAIT) != 0)

@@ -26,21 +26,26 @@ std::string to_text(Ending ending);
 /// A running command. If it is not waited for, it is ended.
 class Process {
 public:
-    /// At most one stream is a pipe to us, so neither side can block the other for ever. The rest are inherited.
-    enum class Pipe { None, Input, Output, Errors };
+    /// The standard streams that are pipes to us. The rest are inherited.
+    enum class Pipes { None, Output, Errors, InputAndErrors };
 
-    explicit Process(const Command& command, Pipe pipe = Pipe::None);
+    explicit Process(const Command& command, Pipes pipes = Pipes::None);
 
-    /// False once the process has stopped reading.
-    bool feed(std::string_view bytes) { return write_all(pipe_.number(), bytes); }
-    /// Reads the pipe to its end, and keeps the first `limit` bytes.
-    std::string drain(size_t limit);
-    /// Closes the pipe first.
+    /// False once the process has stopped reading. It listens meanwhile, so neither side can block the other.
+    bool feed(std::string_view bytes);
+    /// Ends the input, and listens to the end.
     Ending wait();
+    /// The start of what it has written to us.
+    const std::string& heard() const { return heard_; }
 
 private:
-    Descriptor pipe_; // first, so that an abandoned process is ended before it sees the end of its input
+    void listen();
+
+    Descriptor input_; // first, so that an abandoned process is ended before it sees the end of its input
+    Descriptor output_;
     Leftover child_;
+    std::string heard_;
+    size_t bytes_heard_ = 0;
 };
 
 /// Runs the user's own program, to which Ctrl-C then belongs. Gives the status that a shell would.

@@ -36,10 +36,9 @@ Words search_path() {
 
 /// The first number that is followed by a dot in the answer to `--version`.
 unsigned ask_version(const std::string& program) {
-    Process process(Command{Words{program, "--version"}}, Process::Pipe::Output);
-    std::string answer = process.drain(1000);
+    Process process(Command{Words{program, "--version"}}, Process::Pipes::Output);
     process.wait();
-    for (const char* at = answer.c_str(); *at; ++at) {
+    for (const char* at = process.heard().c_str(); *at; ++at) {
         char* end = nullptr;
         unsigned long number = *at == ' ' ? std::strtoul(at, &end, 10) : 0;
         if (number != 0 && *end == '.') return static_cast<unsigned>(number);
@@ -205,8 +204,7 @@ void Installation::locate_libraries() {
     Words loaders = expand(toolchain_.libc.loaders);
     std::erase_if(loaders,
                   [&](const std::string& path) { return !is_symbolic_link(root_ + path) && !inspect(root_ + path); });
-    loaders.resize(std::min<size_t>(loaders.size(), 1));
-    variables_["loader"] = std::move(loaders);
+    variables_["loader"] = loaders.empty() ? Words{} : Words{loaders[0]};
 }
 
 std::string Installation::find_library_file(const std::string& name) const {

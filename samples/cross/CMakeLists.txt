@@ -7,7 +7,7 @@ project(primes NONE)
 find_package(QBE REQUIRED)
 enable_language(QBE)
 
-add_library(sieve STATIC sieve.ssa)
+add_library(sieve sieve.ssa)
 add_executable(primes main.ssa)
 target_link_libraries(primes PRIVATE sieve)
 

@@ -101,7 +101,8 @@ class Compiler:
         """The targets that match any of the patterns, one of which may be `host`."""
         chosen = [t for t in self.targets if matches(t.triple, patterns) or ("host" in patterns and t == self.host)]
         if not chosen:
-            raise SystemExit(f"no target matches {','.join(patterns)}")
+            print(f"skipped: no target matches {','.join(patterns)}")
+            raise SystemExit(SKIPPED)
         return chosen
 
 
