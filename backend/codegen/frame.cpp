@@ -18,11 +18,13 @@ const Address& address_in(const MachineInst& inst, const MachineFunction& functi
 }
 
 bool needs_frame(const MachineInst& inst, const MachineFunction& function) {
-    if (inst.has(MachineInst::Calls | MachineInst::MovesStack) || address_in(inst, function).kind == Address::Kind::Slot)
+    if (inst.has(MachineInst::Calls | MachineInst::MovesStack) ||
+        address_in(inst, function).kind == Address::Kind::Slot)
         return true;
-    return std::ranges::any_of(std::array{inst.result, inst.inputs[0], inst.inputs[1], inst.inputs[2]}, [&](Register name) {
-        return is_virtual(name) ? !function.has_recipe(name) : contains(function.frame.saved, name);
-    });
+    return std::ranges::any_of(
+        std::array{inst.result, inst.inputs[0], inst.inputs[1], inst.inputs[2]}, [&](Register name) {
+            return is_virtual(name) ? !function.has_recipe(name) : contains(function.frame.saved, name);
+        });
 }
 
 } // namespace
@@ -33,7 +35,8 @@ void lay_out_frame(MachineFunction& function, const Pool<Slot, SlotInfo>& slots,
     List<Slot> used(scratch);
     for (const MachineInst& inst : function.code) {
         const Address& address = address_in(inst, function);
-        if (address.kind != Address::Kind::Slot || frame.objects[address.slot()].area != FrameObject::Area::Unused) continue;
+        if (address.kind != Address::Kind::Slot || frame.objects[address.slot()].area != FrameObject::Area::Unused)
+            continue;
         frame.objects[address.slot()].area = FrameObject::Area::Local;
         used.push(address.slot());
     }
@@ -43,14 +46,15 @@ void lay_out_frame(MachineFunction& function, const Pool<Slot, SlotInfo>& slots,
         size = align_up(size, slots[slot].alignment);
         frame.objects[slot].offset = static_cast<int64_t>(size);
         size += slots[slot].size;
-        if (size > largest_frame) throw InputError{slots[slot].location, "the stack frame is larger than the limit of 1 GiB"};
+        if (size > largest_frame)
+            throw InputError{slots[slot].location, "the stack frame is larger than the limit of 1 GiB"};
     }
     frame.locals_size = static_cast<uint32_t>(align_up(size, 8));
 }
 
 // The frame stays open until the function returns, and a block is entered either always with it or always without.
 // So having it spreads to a block's successors, and from one predecessor of a block to the others.
-void delay_prologue(MachineFunction& function, Arena& scratch) {
+void delay_prologue(MachineFunction& function, const Machine& machine, Arena& scratch) {
     auto block_needs_frame = [&](MachineBlock block) {
         return std::ranges::any_of(function.code_of(block), [&](auto& inst) { return needs_frame(inst, function); });
     };
@@ -65,9 +69,11 @@ void delay_prologue(MachineFunction& function, Arena& scratch) {
     };
     Table<MachineBlock, Facts> facts(scratch, function.blocks.size());
     List<uint32_t> next_edge(scratch, static_cast<uint32_t>(function.edges.size()));
-    for (const MachineEdge& edge : function.edges) next_edge.push(std::exchange(facts[edge.to].first_edge, next_edge.size()));
+    for (const MachineEdge& edge : function.edges)
+        next_edge.push(std::exchange(facts[edge.to].first_edge, next_edge.size()));
     auto for_each_predecessor = [&](MachineBlock block, auto visit) {
-        for (uint32_t edge = facts[block].first_edge; edge != UINT32_MAX; edge = next_edge[edge]) visit(function.edges[edge].from);
+        for (uint32_t edge = facts[block].first_edge; edge != UINT32_MAX; edge = next_edge[edge])
+            visit(function.edges[edge].from);
     };
 
     List<MachineBlock> pending(scratch);
@@ -89,11 +95,18 @@ void delay_prologue(MachineFunction& function, Arena& scratch) {
     }
 
     auto opens = [](const Facts& block) { return block.has_frame && !block.inherits_frame; };
-    if (std::count_if(facts.begin(), facts.end(), opens) > most_prologues) return;
+    if (std::count_if(facts.begin(), facts.end(), opens) > (machine.frames_one_run ? 1 : most_prologues)) return;
     for (MachineBlock block : function.blocks.indices()) {
         function.blocks[block].has_frame = facts[block].has_frame;
         function.blocks[block].opens_frame = opens(facts[block]);
     }
+}
+
+void gather_framed_blocks(MachineFunction& function) {
+    if (function.blocks[MachineBlock{}].opens_frame) return;
+    std::ranges::stable_sort(function.layout, {}, [&](MachineBlock block) {
+        return function.blocks[block].opens_frame ? 1 : function.blocks[block].has_frame ? 2 : 0;
+    });
 }
 
 } // namespace qbecc

@@ -36,6 +36,8 @@ struct Machine {
     uint32_t block_move_size = 0;
     bool has_unsigned_conversions = true; ///< between floats and integers
     bool may_delay_prologue = true;
+    /// The unwind data can only describe one prologue, with all the code that has the frame straight after it.
+    bool frames_one_run = false;
 
     std::string_view directives{}; ///< at the top of each file
     std::string_view function_alignment;
@@ -53,7 +55,8 @@ struct Machine {
     }
 };
 
-std::unique_ptr<ModuleGenerator> make_native_generator(const Machine&, const Module&, const Options&, const DebugLines*);
+std::unique_ptr<ModuleGenerator> make_native_generator(const Machine&, const Module&, const Options&,
+                                                       const DebugLines*);
 
 /// For `Target::make_generator`.
 template <const Machine& Described>

@@ -12,8 +12,8 @@ namespace {
 class NativeFunctionGenerator final : public FunctionGenerator {
 public:
     explicit NativeFunctionGenerator(const NativeModule& native)
-        : native_(native), optimises_(native.options.level != Level::O0), selector_(native.machine.make_selector(native)),
-          emitter_(native.machine.make_emitter(native)) {}
+        : native_(native), optimises_(native.options.level != Level::O0),
+          selector_(native.machine.make_selector(native)), emitter_(native.machine.make_emitter(native)) {}
 
     void generate(Function& function, PassContext& context, Text& out) override {
         code_.clear();
@@ -27,8 +27,9 @@ public:
         allocate_registers(context);
         lay_out_frame(code_, function.slots, context.scratch);
         code_.blocks[MachineBlock{}].opens_frame = true;
-        if (optimises_ && native_.machine.may_delay_prologue) delay_prologue(code_, context.scratch);
+        if (optimises_ && native_.machine.may_delay_prologue) delay_prologue(code_, native_.machine, context.scratch);
         lay_out_blocks(code_, optimises_, context.scratch);
+        if (native_.machine.frames_one_run) gather_framed_blocks(code_);
         finish_stage(context, "layout", "");
         emitter_->run(code_, out, context.scratch);
         finish_stage(context, "emit", "");
@@ -62,7 +63,8 @@ private:
             frame.moves_stack |= inst.has(MachineInst::MovesStack);
         }
         frame.has_frame_pointer = frame.moves_stack || native_.options.keep_frame_pointer;
-        RegisterSet allocatable = machine.allocatable() & ~(frame.has_frame_pointer ? set_of(machine.frame_pointer) : 0);
+        RegisterSet allocatable =
+            machine.allocatable() & ~(frame.has_frame_pointer ? set_of(machine.frame_pointer) : 0);
         return {machine.allocation_order, allocatable, machine.callee_saved, ~machine.callee_saved};
     }
 
@@ -70,14 +72,16 @@ private:
         Arena& scratch = context.scratch;
         RegisterFile file = usable_registers();
         Liveness liveness = compute_liveness(code_, scratch);
-        if (Text* dump = context.observer.finish_stage("liveness", "L")) print_liveness(code_, liveness, native_, *dump);
+        if (Text* dump = context.observer.finish_stage("liveness", "L"))
+            print_liveness(code_, liveness, native_, *dump);
 
         // After a second return from `setjmp`, a value must be found in memory that nothing else has used.
         Webs webs = build_webs(code_, liveness, optimises_ && !code_.calls_returning_twice, scratch);
         Plan plan = make_plan(code_, liveness, webs, file, optimises_, scratch);
         finish_quietly(context, "plan");
 
-        std::unique_ptr<MachineFunction> before = native_.options.verify ? std::make_unique<MachineFunction>(code_) : nullptr;
+        std::unique_ptr<MachineFunction> before =
+            native_.options.verify ? std::make_unique<MachineFunction>(code_) : nullptr;
         Walker(code_, liveness, webs, plan, file, spare_code_, scratch).run();
         if (Text* dump = context.observer.finish_stage("spill", "S")) print_spills(code_, native_, *dump);
         finish_stage(context, "allocate", "R");
@@ -100,7 +104,8 @@ private:
 class NativeModuleGenerator final : public ModuleGenerator {
 public:
     NativeModuleGenerator(const Machine& machine, const Module& module, const Options& options, const DebugLines* lines)
-        : assembly_(machine.format, module, options), native_{machine, module, options, assembly_, lines, shapes_of(module)} {}
+        : assembly_(machine.format, module, options), native_{machine,   module, options,
+                                                              assembly_, lines,  shapes_of(module)} {}
 
     void begin(Text& out) override {
         out << native_.machine.directives;

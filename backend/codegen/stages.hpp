@@ -14,7 +14,10 @@ void check_allocation(const MachineFunction& before, const MachineFunction& afte
 void lay_out_frame(MachineFunction& function, const Pool<Slot, SlotInfo>& slots, Arena& scratch);
 
 /// Moves the prologue off the paths that need no frame.
-void delay_prologue(MachineFunction& function, Arena& scratch);
+void delay_prologue(MachineFunction& function, const Machine& machine, Arena& scratch);
+
+/// Reorders `layout`, so that it ends with the one block that opens the frame and then the others that have it.
+void gather_framed_blocks(MachineFunction& function);
 
 /// Fills in `layout`. When optimising, the hottest edges fall through, cold blocks go last and returns share epilogues.
 void lay_out_blocks(MachineFunction& function, bool optimise, Arena& scratch);

@@ -12,6 +12,7 @@ namespace {
 // clang-format off
 constexpr const Target* targets[] = {
     &amd64::linux_target,
+    &amd64::windows_target,
     &arm64::linux_target,
     &arm64::apple_target,
     &risc::rv64_target,

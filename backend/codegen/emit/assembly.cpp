@@ -5,6 +5,42 @@
 
 namespace qbecc {
 
+namespace {
+
+void enter_section_as_written(const SymbolInfo& info, Text& out) {
+    write_section_name(info.section, out);
+    if (!info.section_flags.empty()) out << ",\"" << info.section_flags << '"';
+    out << '\n';
+}
+
+void describe_elf_symbol(const SymbolInfo& info, std::string_view spelling, Text& out) {
+    out << ".type " << spelling << (info.kind == SymbolKind::Function ? ",@function\n" : ",@object\n");
+}
+
+constexpr std::string_view elf_taken_names[] = {
+    ".",
+    ".text",
+    ".data",
+    ".bss",
+    ".rodata",
+    ".rodata.cst8",
+    ".tdata",
+    ".tbss",
+    ".eh_frame",
+    ".note.GNU-stack",
+    ".debug_info",
+    ".debug_abbrev",
+    ".debug_line",
+    ".debug_str",
+    ".debug_line_str",
+    ".debug_aranges",
+    ".debug_ranges",
+    ".debug_rnglists",
+};
+constexpr std::string_view elf_support_names[] = {"__tls_get_addr", "_GLOBAL_OFFSET_TABLE_"};
+
+} // namespace
+
 const ObjectFormat elf_format{
     .kind = ObjectFormat::Kind::Elf,
     .symbol_prefix = "",
@@ -16,6 +52,10 @@ const ObjectFormat elf_format{
     .literals = ".section .rodata.cst8,\"aM\",@progbits,8\n",
     .tables = ".section .rodata\n",
     .ending = ".section .note.GNU-stack,\"\",@progbits\n",
+    .enter_named_section = enter_section_as_written,
+    .describe_symbol = describe_elf_symbol,
+    .taken_names = elf_taken_names,
+    .support_names = elf_support_names,
 };
 
 const ObjectFormat mach_o_format{
@@ -29,30 +69,20 @@ const ObjectFormat mach_o_format{
     .literals = ".literal8\n",
     .tables = "",
     .ending = "",
-};
-
-const ObjectFormat coff_format{
-    .kind = ObjectFormat::Kind::Coff,
-    .symbol_prefix = "",
-    .private_prefix = ".L",
-    .data = ".data\n",
-    .zeros = ".bss\n",
-    .thread_data = ".section .tls$,\"dw\"\n",
-    .thread_zeros = ".section .tls$,\"dw\"\n",
-    .literals = ".section .rdata,\"dr\"\n",
-    .tables = "",
-    .ending = "",
+    .enter_named_section = enter_section_as_written,
 };
 
 namespace {
 
 bool is_plain_letter(char letter) {
     auto lower = static_cast<char>(letter | 0x20);
-    return (lower >= 'a' && lower <= 'z') || (letter >= '0' && letter <= '9') || letter == '_' || letter == '.' || letter == '$';
+    return (lower >= 'a' && lower <= 'z') || (letter >= '0' && letter <= '9') || letter == '_' || letter == '.' ||
+           letter == '$';
 }
 
 bool is_plain(std::string_view name) {
-    return !name.empty() && name[0] > '$' && (name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, is_plain_letter);
+    return !name.empty() && name[0] > '$' && (name[0] < '0' || name[0] > '9') &&
+           std::ranges::all_of(name, is_plain_letter);
 }
 
 /// Whether the assemblers read the name back from between quotes. To them, `@` starts a version or a relocation.
@@ -80,10 +110,15 @@ void write_string(std::string_view bytes, Text& out) {
 
 } // namespace
 
+void write_section_name(std::string_view name, Text& out) {
+    std::string_view quote = is_plain(name) ? "" : "\"";
+    out << ".section " << quote << name << quote;
+}
+
 Assembly::Assembly(const ObjectFormat& format, const Module& module, const Options& options)
     : format_(format), module_(module), options_(options), label_prefix_(format.private_prefix) {
     // The assembler gives each section a symbol of the same name, and `.` is the current address.
-    std::vector<std::string_view> sections{".", ".text", ".data", ".bss", ".rodata", ".rodata.cst8", ".tdata", ".tbss", ".eh_frame"};
+    std::vector<std::string_view> sections(format.taken_names.begin(), format.taken_names.end());
     label_prefix_ += '_';
     for (const SymbolInfo& info : module.symbols) {
         if (!info.section.empty()) sections.push_back(info.section);
@@ -99,17 +134,20 @@ void Assembly::spell(Symbol symbol, std::span<const std::string_view> sections) 
     const SymbolInfo& info = module_.symbols[symbol];
     auto start = static_cast<uint32_t>(spellings_.size());
     bool is_section = format_.symbol_prefix.empty() && std::ranges::binary_search(sections, info.name);
-    if (is_plain(info.name) && !is_section)
-        spellings_ << format_.symbol_prefix << info.name;
-    else if (info.kind != SymbolKind::Undefined && !info.is_exported && !info.is_common && (is_section || !is_quotable(info.name)))
+    bool is_private = info.kind != SymbolKind::Undefined && !info.is_exported && !info.is_common;
+    bool is_needed = std::ranges::find(format_.support_names, info.name) != format_.support_names.end();
+    if (is_private && (is_section || is_needed || !is_quotable(info.name)))
         spellings_ << label_prefix_ << 's' << raw(symbol);
+    else if (is_plain(info.name) && !is_section)
+        spellings_ << format_.symbol_prefix << info.name;
     else if (is_quotable(info.name) && !is_section)
         spellings_ << '"' << info.name << '"';
     else if (is_section)
         throw InputError{info.location, "a symbol that the linker sees cannot have the name of a section"};
     else
-        throw InputError{info.location, "the name of a symbol that the linker sees cannot be empty, or hold '\"', '\\', "
-                                        "'@' or a control character"};
+        throw InputError{info.location,
+                         "the name of a symbol that the linker sees cannot be empty, or hold '\"', '\\', "
+                         "'@' or a control character"};
     names_.add({start, static_cast<uint32_t>(spellings_.size()) - start});
 }
 
@@ -130,21 +168,15 @@ void Assembly::enter_section(const SymbolInfo& info, std::string_view usual, Tex
     if (!is_quotable(info.section) || !std::ranges::all_of(info.section_flags, is_plain_letter))
         throw InputError{info.location, "a section's name cannot hold '\"', '\\', '@' or a control character, and its "
                                         "flags are letters"};
-    out << ".section ";
-    if (is_plain(info.section))
-        out << info.section;
-    else
-        out << '"' << info.section << '"';
-    if (!info.section_flags.empty()) out << ",\"" << info.section_flags << '"';
-    out << '\n';
+    format_.enter_named_section(info, out);
 }
 
 void Assembly::write_label(Symbol symbol, Text& out) const {
     const SymbolInfo& info = module_.symbols[symbol];
     std::string_view name = name_of(symbol);
     if (info.is_exported) out << ".globl " << name << '\n';
-    if (format_.kind == ObjectFormat::Kind::Elf && (info.is_exported || !name.starts_with(format_.private_prefix)))
-        out << ".type " << name << (info.kind == SymbolKind::Function ? ",@function\n" : ",@object\n");
+    if (format_.describe_symbol != nullptr && (info.is_exported || !name.starts_with(format_.private_prefix)))
+        format_.describe_symbol(info, name, out);
     out << name << ":\n";
 }
 
@@ -156,12 +188,17 @@ void Assembly::begin_function(Symbol symbol, std::string_view alignment, Text& o
 
 void Assembly::write_size(Symbol symbol, Text& out) const {
     std::string_view name = name_of(symbol);
-    if (format_.kind == ObjectFormat::Kind::Elf && (module_.symbols[symbol].is_exported || !name.starts_with(format_.private_prefix)))
+    if (format_.kind == ObjectFormat::Kind::Elf &&
+        (module_.symbols[symbol].is_exported || !name.starts_with(format_.private_prefix)))
         out << ".size " << name << ",.-" << name << '\n';
 }
 
 void Assembly::write_items(const Data& datum, Text& out) const {
-    for (const DataItem& item : module_.items_of(datum)) {
+    std::span<const DataItem> items = module_.items_of(datum);
+    std::string_view family = family_of(module_.symbols[datum.symbol].section);
+    bool is_reversed = format_.reverses_function_arrays && (family == ".init_array" || family == ".fini_array");
+    for (size_t i = 0; i < items.size(); ++i) {
+        const DataItem& item = items[is_reversed ? items.size() - 1 - i : i];
         if (item.size == 0) continue;
         if (item.kind == DataItem::Kind::Address) {
             if (item.size < 8 && options_.linking != Linking::FixedExecutable)
@@ -170,7 +207,8 @@ void Assembly::write_items(const Data& datum, Text& out) const {
             constexpr std::string_view directives[] = {".byte ", ".short ", ".long ", ".quad "};
             out << directives[std::countr_zero(item.size)] << name_of(item.symbol);
             if (item.offset != 0) out << (item.offset > 0 ? "+" : "") << item.offset;
-        } else if (item.kind == DataItem::Kind::Zeros || module_.bytes_of(item).find_first_not_of('\0') == std::string_view::npos) {
+        } else if (item.kind == DataItem::Kind::Zeros ||
+                   module_.bytes_of(item).find_first_not_of('\0') == std::string_view::npos) {
             out << ".zero " << item.size;
         } else {
             out << ".ascii ";
@@ -182,13 +220,17 @@ void Assembly::write_items(const Data& datum, Text& out) const {
 
 void Assembly::define(const Data& datum, Text& out) const {
     const SymbolInfo& info = module_.symbols[datum.symbol];
+    if (datum.alignment > format_.largest_alignment)
+        throw InputError{info.location, "this target cannot align data to more than " +
+                                            std::to_string(format_.largest_alignment) + " bytes"};
     if (info.is_common) {
         bool takes_bytes = format_.kind == ObjectFormat::Kind::Elf;
         out << ".comm " << name_of(datum.symbol) << ',' << datum.size << ','
             << (takes_bytes ? datum.alignment : std::countr_zero(datum.alignment)) << '\n';
         return;
     }
-    bool is_zero = std::ranges::all_of(module_.items_of(datum), [](auto& item) { return item.kind == DataItem::Kind::Zeros; });
+    bool is_zero =
+        std::ranges::all_of(module_.items_of(datum), [](auto& item) { return item.kind == DataItem::Kind::Zeros; });
     if (info.is_thread_local)
         enter_section(info, is_zero ? format_.thread_zeros : format_.thread_data, out);
     else

@@ -23,11 +23,28 @@ struct ObjectFormat {
     std::string_view literals;
     std::string_view tables; ///< empty to keep jump tables with the code
     std::string_view ending;
+
+    /// Enters a definition's own section, which IL names as ELF would. The name is fit to stand between quotes.
+    void (*enter_named_section)(const SymbolInfo&, Text&);
+    /// Gives a symbol its type, where the format has such a thing.
+    void (*describe_symbol)(const SymbolInfo&, std::string_view spelling, Text&) = nullptr;
+    /// Names that mean something else to the assembler, such as those of the sections above.
+    std::span<const std::string_view> taken_names{};
+    /// Symbols of the system that generated code uses. A private definition must not hide them.
+    std::span<const std::string_view> support_names{};
+    uint32_t largest_alignment = UINT32_MAX;
+    /// Whether constructors run last to first, and destructors first to last.
+    bool reverses_function_arrays = false;
 };
 
 extern const ObjectFormat elf_format;
 extern const ObjectFormat mach_o_format;
 extern const ObjectFormat coff_format;
+
+/// Writes `.section NAME`, with the name in quotes if it needs them.
+void write_section_name(std::string_view name, Text& out);
+/// A section's name up to its second dot: `.text` for `.text.main`.
+inline std::string_view family_of(std::string_view section) { return section.substr(0, section.find('.', 1)); }
 
 /// How code finds a thread-local symbol on ELF.
 enum class ThreadModel : uint8_t { LocalExec, InitialExec, GeneralDynamic };
@@ -37,16 +54,20 @@ public:
     Assembly(const ObjectFormat& format, const Module& module, const Options& options);
 
     /// A symbol as the assembler must read it. No name can be taken for a directive or for one of our labels.
-    std::string_view name_of(Symbol symbol) const { return {spellings_.view().data() + names_[symbol].start, names_[symbol].count}; }
+    std::string_view name_of(Symbol symbol) const {
+        return {spellings_.view().data() + names_[symbol].start, names_[symbol].count};
+    }
     /// Starts our own labels, and no symbol.
     std::string_view label_prefix() const { return label_prefix_; }
 
     /// Whether the symbol is sure to be in the same linked file as the code, so that it needs no GOT or PLT.
     bool is_direct(Symbol symbol) const {
         const SymbolInfo& info = module_.symbols[symbol];
+        if (format_.kind == ObjectFormat::Kind::Coff) return info.kind != SymbolKind::Undefined;
         return info.kind != SymbolKind::Undefined && !(is_shared_library() && (info.is_exported || info.is_common));
     }
     ThreadModel thread_model(Symbol symbol) const {
+        if (format_.kind == ObjectFormat::Kind::Coff) return ThreadModel::InitialExec; // the only way, and no call
         if (is_shared_library()) return ThreadModel::GeneralDynamic;
         return is_direct(symbol) ? ThreadModel::LocalExec : ThreadModel::InitialExec;
     }

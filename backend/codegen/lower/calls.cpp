@@ -211,7 +211,8 @@ private:
         }
         const AggregateShape& shape = rules_.shapes[type.aggregate];
         if (passing.kind == Passing::Kind::OnStack) return send_on_stack(at, value, shape, passing.pieces()[0].place);
-        Value copy = new_slot(shape, where);
+        Value copy =
+            new_slot({.size = shape.size, .alignment = std::max(shape.alignment, convention_.copy_alignment)}, where);
         if (shape.size != 0) at.add(Inst::numbered(Op::Blit, Type::None, shape.size, copy, value));
         add_argument(copy, {passing.pieces()[0].place});
     }

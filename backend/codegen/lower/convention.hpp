@@ -101,6 +101,7 @@ struct Convention {
     Register returned_buffer = no_register; ///< gives back the address of a result's buffer
     Register float_count = no_register;     ///< tells a variadic callee how many float registers hold arguments
     bool widens_stack_words = false;        ///< a word among the stack arguments is sign-extended to eight bytes
+    uint32_t copy_alignment = 1;            ///< the least, for an aggregate that is passed by reference
 };
 
 } // namespace qbecc

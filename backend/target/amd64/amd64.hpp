@@ -56,14 +56,14 @@ enum Opcode : uint8_t {
     Update, ///< memory with the first input or the immediate, by the opcode in `detail`
     Constant,
     LoadAddress,
-    Load,         ///< by the `Width` in `detail`
-    Store,        ///< the first input or the immediate
-    Extend,       ///< by the `Width` in `detail`
-    Cast,         ///< between the kinds of register
-    FloatResize,  ///< to `size`
+    Load,           ///< by the `Width` in `detail`
+    Store,          ///< the first input or the immediate
+    Extend,         ///< by the `Width` in `detail`
+    Cast,           ///< between the kinds of register
+    FloatResize,    ///< to `size`
     FloatToInteger, ///< from a float of `detail` bytes
     IntegerToFloat, ///< from an integer of `detail` bytes
-    LoadVector,   ///< sixteen bytes, into the vector scratch register
+    LoadVector,     ///< sixteen bytes, into the vector scratch register
     StoreVector,
     ClearVector,
     JumpIndirect,
@@ -79,17 +79,17 @@ enum AddressMode : uint8_t {
     ThreadOffset,      ///< the symbol, counted from the thread pointer
 };
 
-/// Never allocated.
-inline constexpr Register vector_scratch = xmm(15);
-
 std::string_view opcode_name(uint8_t opcode);
 std::string_view register_name(Register physical);
 std::unique_ptr<Selector> make_selector(const NativeModule& native);
 std::unique_ptr<Emitter> make_emitter(const NativeModule& native);
+std::unique_ptr<Emitter> make_windows_emitter(const NativeModule& native);
 
-/// The System V calling convention.
+// The calling conventions.
 extern const Convention system_v;
+extern const Convention microsoft;
 
 extern const Target linux_target;
+extern const Target windows_target;
 
 } // namespace qbecc::amd64

@@ -51,7 +51,8 @@ constexpr std::string_view float_names[] = {
 
 /// Equality of floats also needs the parity flag.
 std::string_view suffix_of(Condition condition) {
-    constexpr std::string_view suffixes[] = {"e", "ne", "l", "ge", "g", "le", "b", "ae", "a", "be", "e", "ne", "np", "p"};
+    constexpr std::string_view suffixes[] = {"e",  "ne", "l",  "ge", "g",  "le", "b",
+                                             "ae", "a",  "be", "e",  "ne", "np", "p"};
     return suffixes[raw(condition)];
 }
 
@@ -74,7 +75,9 @@ std::unique_ptr<Emitter> make_emitter(const NativeModule& native) { return std::
 
 void Amd64Emitter::mnemonic(std::string_view name, unsigned size) { text() << '\t' << name << letter_for(size) << ' '; }
 
-void Amd64Emitter::float_mnemonic(std::string_view name, unsigned size) { text() << '\t' << name << (size == 4 ? "ss " : "sd "); }
+void Amd64Emitter::float_mnemonic(std::string_view name, unsigned size) {
+    text() << '\t' << name << (size == 4 ? "ss " : "sd ");
+}
 
 void Amd64Emitter::operand(Register place, unsigned size) {
     if (is_physical(place)) {
@@ -97,8 +100,8 @@ void Amd64Emitter::memory(const MachineInst& inst) {
         if (inst.base() != no_register) operand(inst.base(), 8);
     } else {
         if (address.mode == ThreadOffset) text() << "%fs:";
-        write_anchor(address);
-        if (address.mode != Direct) text() << (address.mode == ThreadOffset ? "@tpoff" : "@GOTPCREL");
+        address.mode == GlobalOffsetTable ? write_address_cell(address) : write_anchor(address);
+        if (address.mode == ThreadOffset) text() << "@tpoff";
         write_offset(address.offset);
         if (address.mode != ThreadOffset) text() << "(%rip)";
         return;
@@ -129,17 +132,22 @@ bool Amd64Emitter::flags_already_answer(const MachineInst& compare) const {
     const MachineInst& known = flags_source_;
     if (known.opcode == no_opcode || compare.address || known.size != compare.size) return false;
     if (known.result != no_register)
-        return compare.opcode == Compare && compare.inputs[0] == known.result && has_immediate(compare) && compare.immediate == 0;
-    return known.opcode == compare.opcode && known.inputs == compare.inputs && known.immediate == compare.immediate && !known.address;
+        return compare.opcode == Compare && compare.inputs[0] == known.result && has_immediate(compare) &&
+               compare.immediate == 0;
+    return known.opcode == compare.opcode && known.inputs == compare.inputs && known.immediate == compare.immediate &&
+           !known.address;
 }
 
 void Amd64Emitter::track_flags(const MachineInst& inst) {
-    Flags effect = inst.opcode >= Add ? opcodes[inst.opcode - Add].flags : inst.opcode == Common::Move ? Flags::Kept : Flags::Spoilt;
+    Flags effect = inst.opcode >= Add            ? opcodes[inst.opcode - Add].flags
+                   : inst.opcode == Common::Move ? Flags::Kept
+                                                 : Flags::Spoilt;
     if (effect == Flags::Compared || effect == Flags::FromResult) {
         flags_source_ = inst;
         if (effect == Flags::FromResult) flags_source_.inputs = {inst.result, no_register, no_register};
     } else if (effect == Flags::Spoilt || is_virtual(inst.result) ||
-               (inst.result != no_register && (inst.result == flags_source_.inputs[0] || inst.result == flags_source_.inputs[1]))) {
+               (inst.result != no_register &&
+                (inst.result == flags_source_.inputs[0] || inst.result == flags_source_.inputs[1]))) {
         flags_source_.opcode = no_opcode;
     }
     if (effect == Flags::Compared) are_flags_awaited_ = true;
@@ -165,7 +173,10 @@ void Amd64Emitter::write_constant(const MachineInst& inst) {
         operand(inst.result, 4);
         if (!is_float(inst.result)) note_label();
     } else {
-        text() << (is_word ? "\tmovl $" : fits_signed(inst.immediate, 32) ? "\tmovq $" : "\tmovabsq $") << inst.immediate;
+        text() << (is_word                           ? "\tmovl $"
+                   : fits_signed(inst.immediate, 32) ? "\tmovq $"
+                                                     : "\tmovabsq $")
+               << inst.immediate;
     }
     finish(inst.result, is_word ? 4 : 8);
 }
@@ -173,7 +184,8 @@ void Amd64Emitter::write_constant(const MachineInst& inst) {
 /// A sum or small shift into a third register needs no move.
 bool Amd64Emitter::write_as_lea(const MachineInst& inst) {
     if (!is_physical(inst.inputs[0]) || inst.address || is_virtual(inst.inputs[1])) return false;
-    MachineInst sum{.inputs = {no_register, inst.inputs[0], inst.inputs[1]}, .address = {.kind = Address::Kind::Registers}};
+    MachineInst sum{.inputs = {no_register, inst.inputs[0], inst.inputs[1]},
+                    .address = {.kind = Address::Kind::Registers}};
     if (inst.opcode == Add)
         sum.address.offset = static_cast<int32_t>(inst.immediate);
     else if (inst.opcode == ShiftLeft && inst.immediate == 1)
@@ -190,7 +202,8 @@ void Amd64Emitter::write_conditional_move(const MachineInst& inst) {
     Condition condition = condition_of(inst);
     if (is_float(inst.result)) {
         if (condition == Condition::FloatNotEqual) text() << "\tjp 2f\n";
-        text() << "\tj" << suffix_of(opposite(condition)) << " 1f\n" << (condition == Condition::FloatNotEqual ? "2:\n" : "");
+        text() << "\tj" << suffix_of(opposite(condition)) << " 1f\n"
+               << (condition == Condition::FloatNotEqual ? "2:\n" : "");
         write_move(inst.result, inst.inputs[1]);
         text() << "1:\n";
         return;
@@ -258,7 +271,8 @@ void Amd64Emitter::write_compare(const MachineInst& inst) {
         mnemonic("test", inst.size);
         operand(inst.inputs[0], inst.size);
     } else {
-        inst.opcode == FloatCompare ? float_mnemonic("ucomi", inst.size) : mnemonic(opcode_name(inst.opcode), inst.size);
+        inst.opcode == FloatCompare ? float_mnemonic("ucomi", inst.size)
+                                    : mnemonic(opcode_name(inst.opcode), inst.size);
         source(inst, inst.size);
     }
     finish(inst.inputs[0], inst.size);
@@ -354,14 +368,14 @@ void Amd64Emitter::write(const MachineInst& inst) {
     case LoadVector:
         text() << "\tmovups ";
         memory(inst);
-        finish(vector_scratch, 8);
+        finish(vector_scratch_, 8);
         break;
     case StoreVector:
-        text() << "\tmovups " << register_name(vector_scratch) << ',';
+        text() << "\tmovups " << register_name(vector_scratch_) << ',';
         memory(inst);
         text() << '\n';
         break;
-    case ClearVector: write_constant({.result = vector_scratch}); break;
+    case ClearVector: write_constant({.result = vector_scratch_}); break;
     case JumpIndirect: text() << "\tjmp *" << register_name(inst.inputs[0]) << '\n'; break;
     case Allocate: write_allocate(inst); break;
     case ThreadAddress: write_thread_address(inst); break;

@@ -1,5 +1,5 @@
 // Assembly for x86-64, in AT&T syntax. `emit.cpp` has the instructions, and `frame.cpp` prologues, calls and whatever
-// else differs between systems.
+// else differs between systems. `windows.cpp` overrides most of the latter.
 #pragma once
 
 #include "codegen/emit/emitter.hpp"
@@ -7,11 +7,11 @@
 
 namespace qbecc::amd64 {
 
-class Amd64Emitter final : public Emitter {
+class Amd64Emitter : public Emitter {
 public:
     using Emitter::Emitter;
 
-private:
+protected:
     void begin_function() override;
     void open_frame() override;
     void close_frame() override;
@@ -25,6 +25,8 @@ private:
     void float_mnemonic(std::string_view name, unsigned size);
     void operand(Register place, unsigned size);
     void memory(const MachineInst& inst);
+    /// The name of the cell that holds a symbol's address.
+    virtual void write_address_cell(const Address& address);
     void source(const MachineInst& inst, unsigned size);
     void frame_place(FrameObject object, int64_t offset);
     /// Ends an instruction with its destination.
@@ -41,9 +43,9 @@ private:
     void write_extension(const MachineInst& inst);
     void write_conversion(const MachineInst& inst);
     void write_to_memory(const MachineInst& inst, std::string_view name);
-    void write_call(const MachineInst& inst);
-    void write_allocate(const MachineInst& inst);
-    void write_thread_address(const MachineInst& inst);
+    virtual void write_call(const MachineInst& inst);
+    virtual void write_allocate(const MachineInst& inst);
+    virtual void write_thread_address(const MachineInst& inst);
     bool flags_already_answer(const MachineInst& compare) const;
     void track_flags(const MachineInst& inst);
 
@@ -51,6 +53,7 @@ private:
     MachineInst flags_source_{.opcode = no_opcode}; ///< what last set the flags, while its registers stand
     bool are_flags_awaited_ = false;
 
+    Register vector_scratch_ = xmm(15); ///< never allocated
     RegisterSet pushed_ = 0;
     int64_t locals_size_ = 0; ///< with padding
     int64_t frame_size_ = 0;  ///< from the bottom of the locals to the first stack argument

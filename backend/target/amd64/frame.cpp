@@ -84,6 +84,11 @@ void Amd64Emitter::frame_place(FrameObject object, int64_t offset) {
     text() << "(%rsp";
 }
 
+void Amd64Emitter::write_address_cell(const Address& address) {
+    write_anchor(address);
+    text() << "@GOTPCREL";
+}
+
 void Amd64Emitter::write_call(const MachineInst& inst) {
     text() << (inst.opcode == Common::Call ? "\tcall " : "\tjmp ");
     if (!inst.address) {
@@ -107,7 +112,8 @@ void Amd64Emitter::write_thread_address(const MachineInst& inst) {
     auto model = static_cast<ThreadModel>(inst.detail);
     if (model == ThreadModel::GeneralDynamic) {
         // The linker recognises exactly these bytes.
-        text() << "\t.byte 0x66\n\tleaq " << name << "@tlsgd(%rip),%rdi\n\t.byte 0x66,0x66,0x48\n\tcall __tls_get_addr@PLT\n";
+        text() << "\t.byte 0x66\n\tleaq " << name
+               << "@tlsgd(%rip),%rdi\n\t.byte 0x66,0x66,0x48\n\tcall __tls_get_addr@PLT\n";
         return;
     }
     std::string_view result = register_name(inst.result);

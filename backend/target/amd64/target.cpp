@@ -29,6 +29,31 @@ constexpr Machine linux_machine{
     .make_emitter = make_emitter,
 };
 
+// xmm5 is the emitter's scratch register.
+constexpr Register microsoft_order[] = {
+    rax,    rdx,    rcx,    r8,     r9,      r10,     r11,     rbx,     rsi,     rdi,
+    rbp,    r14,    r15,    r13,    r12,     xmm(0),  xmm(1),  xmm(2),  xmm(3),  xmm(4),
+    xmm(6), xmm(7), xmm(8), xmm(9), xmm(10), xmm(11), xmm(12), xmm(13), xmm(14), xmm(15),
+};
+
+constexpr Machine windows_machine{
+    .format = coff_format,
+    .convention = microsoft,
+    .allocation_order = microsoft_order,
+    .callee_saved = set_of(rbx, rbp, rsi, rdi, r12, r13, r14, r15) | (2 * set_of(xmm(15)) - set_of(xmm(6))),
+    .frame_pointer = rbp,
+    .call_target = r11,
+    .block_move_size = linux_machine.block_move_size,
+    .has_unsigned_conversions = false,
+    .frames_one_run = true,
+    .function_alignment = linux_machine.function_alignment,
+    .loop_alignment = linux_machine.loop_alignment,
+    .opcode_name = opcode_name,
+    .register_name = register_name,
+    .make_selector = make_selector,
+    .make_emitter = make_windows_emitter,
+};
+
 constexpr TargetTraits traits{
     .integer_registers = 15,
     .float_registers = 15,
@@ -44,5 +69,6 @@ constexpr TargetTraits traits{
 } // namespace
 
 constinit const Target linux_target{"x86_64-linux-gnu", "amd64_sysv", traits, native_generator<linux_machine>};
+constinit const Target windows_target{"x86_64-w64-windows-gnu", "amd64_win", traits, native_generator<windows_machine>};
 
 } // namespace qbecc::amd64
