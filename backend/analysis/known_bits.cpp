@@ -147,20 +147,6 @@ private:
         Range left = range(inst.args[0]);
         return Range::of(inst.type).is_within(left) ? anything : combined(inst.op, left, range(inst.args[1]));
     }
-    static Range combined(Op op, Range left, Range right) {
-        Range result{INT64_MAX, INT64_MIN};
-        for (int64_t one : {left.low, left.high}) {
-            for (int64_t other : {right.low, right.high}) {
-                int64_t corner = 0;
-                bool overflows = op == Op::Add        ? __builtin_add_overflow(one, other, &corner)
-                                 : op == Op::Subtract ? __builtin_sub_overflow(one, other, &corner)
-                                                      : __builtin_mul_overflow(one, other, &corner);
-                if (overflows) return anything;
-                result = result.joined({corner, corner});
-            }
-        }
-        return result;
-    }
     Range range_of_division(const Inst& inst) {
         int64_t divisor = positive_constant(inst);
         if (divisor == 0) return anything;
@@ -197,6 +183,28 @@ Condition signed_form(Condition condition) {
 uint64_t possible_bits(const Function& function, Value value) { return Search(function).bits(value); }
 
 Range range_of(const Function& function, Value value) { return Search(function).range(value); }
+
+Range combined(Op op, Range left, Range right) {
+    Range result{INT64_MAX, INT64_MIN};
+    for (int64_t one : {left.low, left.high}) {
+        for (int64_t other : {right.low, right.high}) {
+            int64_t corner = 0;
+            bool overflows = op == Op::Add        ? __builtin_add_overflow(one, other, &corner)
+                             : op == Op::Subtract ? __builtin_sub_overflow(one, other, &corner)
+                                                  : __builtin_mul_overflow(one, other, &corner);
+            if (overflows) return Range::of(Type::Long);
+            result = result.joined({corner, corner});
+        }
+    }
+    return result;
+}
+
+bool may_fault(const Function& function, const Inst& inst) {
+    if (inst.op < Op::Divide || inst.op > Op::RemainderUnsigned) return has(inst.op, OpInfo::MayFault);
+    if (is_float(inst.type)) return false;
+    const Inst& divisor = function[inst.args[1]];
+    return divisor.op != Op::Constant || divisor.integer() == 0 || divisor.integer() == -1;
+}
 
 std::optional<bool> decide(Condition condition, Range left, Range right) {
     if (narrowed(left, condition, right).is_empty()) return false;

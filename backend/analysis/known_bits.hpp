@@ -39,6 +39,12 @@ struct Range {
 
 Range range_of(const Function& function, Value value);
 
+/// The range of a sum, difference or product as if it did not wrap: that of a long, if it could overflow one.
+Range combined(Op op, Range left, Range right);
+
+/// Whether the instruction may trap. A division cannot if it is of floats, or by most constants.
+bool may_fault(const Function& function, const Inst& inst);
+
 /// The outcome of an integer comparison, if it is the same for all operands in these ranges.
 std::optional<bool> decide(Condition condition, Range left, Range right);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "codegen/selector.hpp"
+#include "ir/likelihood.hpp"
 
 namespace qbecc {
 namespace {
@@ -111,6 +112,7 @@ private:
             edges[0].frequency *= static_cast<float>(out_.successors(edges[0].to).size());
         if (last.op == Op::Branch && function_[function_.terminator(source_of(edges[1].to))].op == Op::Switch)
             edges[1].frequency *= static_cast<float>(out_.successors(edges[1].to).size());
+        if (is_likely_branch(last)) edges[1].frequency = to_failure;
         float total = 0;
         for (const MachineEdge& edge : edges) total += edge.frequency;
         for (MachineEdge& edge : edges) {

@@ -27,4 +27,27 @@ bool inline_recursion(Function& function, PassContext& context);
 /// Finds wide loads, wide stores and byte swaps that are spelled a byte at a time.
 bool combine_bytes(Function& function, PassContext& context);
 
+// Control flow and loops.
+
+/// Turns a function's last call to itself into a loop.
+bool loop_tail_recursion(Function& function, PassContext& context);
+/// Marks the calls that may become jumps.
+bool mark_tail_calls(Function& function, PassContext& context);
+/// Sends an edge past a block whose branch it decides.
+bool thread_jumps(Function& function, PassContext& context);
+/// Turns trees of comparisons into tables, bit tests and searches.
+bool recover_switches(Function& function, PassContext& context);
+/// Turns short branches into selects.
+bool convert_ifs(Function& function, PassContext& context);
+/// Turns division by a constant into multiplication.
+bool lower_division(Function& function, PassContext& context);
+/// Moves a loop's test to its bottom.
+bool rotate_loops(Function& function, PassContext& context);
+/// Opens loops that turn a small, constant number of times.
+bool unroll_loops(Function& function, PassContext& context);
+/// Moves what a loop does not change out of it.
+bool hoist_invariants(Function& function, PassContext& context);
+/// Widens counters, and steps addresses instead of computing them.
+bool reduce_induction(Function& function, PassContext& context);
+
 } // namespace qbecc

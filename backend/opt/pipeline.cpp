@@ -42,6 +42,32 @@ constexpr Pass late_passes[] = {
     {"dead-code", remove_dead_code, AfterChange}, {"tidy", tidy_blocks, FromO1},
 };
 
+/// These copy blocks, and leave the copies to the simplifier.
+constexpr Pass reshaping_passes[] = {
+    {"tail-recursion", loop_tail_recursion, FromO1},
+    {"thread", thread_jumps, FromO1},
+    {"tidy", tidy_blocks, AfterChange},
+    {"rotate", rotate_loops, FromO1}, // after threading, which turns `a && b` into two tests
+};
+
+/// Unrolling a loop may make the one around it small enough, so these repeat.
+constexpr Pass unrolling_passes[] = {
+    {"unroll", unroll_loops, FromO2},
+    {"simplify", simplify, AfterChange},
+    {"dead-code", remove_dead_code, AfterChange},
+    {"promote", promote_slots, AfterChange}, // takes the arrays whose indices are now constants
+};
+constexpr unsigned unrolling_limit = 3;
+
+constexpr Pass closing_passes[] = {
+    {"switches", recover_switches, FromO1}, // before a select swallows one of the tests
+    {"division", lower_division, FromO1},   // late, as a quotient's range is easier to see than a product's
+    {"if-convert", convert_ifs, FromO1},     {"hoist", hoist_invariants, FromO1},
+    {"induction", reduce_induction, FromO2}, // needs the invariant parts of an index outside the loop
+    {"dead-code", remove_dead_code, FromO1}, {"tidy", tidy_blocks, FromO1},
+    {"tail-calls", mark_tail_calls, FromO1},
+};
+
 constexpr Pass clean_up_passes[] = {
     {"promote", promote_slots, FromO1},
     {"simplify", simplify_around_calls, AfterChange},
@@ -58,7 +84,13 @@ void optimise_early(Function& function, PassContext& context) {
     run_passes(early_passes, function, context);
 }
 
-void optimise_late(Function& function, PassContext& context) { run_passes(late_passes, function, context); }
+void optimise_late(Function& function, PassContext& context) {
+    run_passes(late_passes, function, context);
+    if (run_passes(reshaping_passes, function, context)) run_passes(simplifying_passes, function, context);
+    for (unsigned round = 0; round < unrolling_limit && run_passes(unrolling_passes, function, context); ++round)
+        run_passes(simplifying_passes, function, context);
+    run_passes(closing_passes, function, context);
+}
 
 void clean_up(Function& function, PassContext& context) { run_passes(clean_up_passes, function, context); }
 
