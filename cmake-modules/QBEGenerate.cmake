@@ -6,14 +6,27 @@
 # else was read. Without <SOURCE> the source comes last; without <OUTPUT> the IL is taken from standard output.
 #
 # <front-end> is a program or an executable target. FRONT_END_PROJECT names the CMake project that defines that target,
-# which is then built for the machine that runs the build, even when cross-building.
+# which is then built for the machine that runs the build, even when cross-building. A cross build that sets
+# QBE_HOST_BUILD to a finished native build tree of the same project takes the front end from there instead.
 include_guard(GLOBAL)
 
 function(_qbe_add_front_end_project name directory)
+    if(NOT DEFINED QBE_HOST_BUILD OR DEFINED CACHE{QBE_HOST_BUILD}) # the type makes a relative path absolute
+        set(QBE_HOST_BUILD "" CACHE PATH "A native build tree, whose front ends a cross build uses")
+    endif()
     cmake_path(ABSOLUTE_PATH directory NORMALIZE)
     set(build "${CMAKE_CURRENT_BINARY_DIR}/${name}.host")
+    set(exported "CMakeFiles/QBEFrontEnds/${name}.cmake")
     if(NOT CMAKE_CROSSCOMPILING)
         add_subdirectory("${directory}" "${build}")
+        export(TARGETS ${name} FILE "${CMAKE_BINARY_DIR}/${exported}")
+        return()
+    elseif(QBE_HOST_BUILD)
+        if(NOT EXISTS "${QBE_HOST_BUILD}/${exported}")
+            message(FATAL_ERROR "QBE_HOST_BUILD is '${QBE_HOST_BUILD}', which is not a native build that has '${name}'.")
+        endif()
+        include("${QBE_HOST_BUILD}/${exported}")
+        set_target_properties(${name} PROPERTIES IMPORTED_GLOBAL TRUE)
         return()
     endif()
 

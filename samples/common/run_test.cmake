@@ -1,0 +1,27 @@
+# Runs one test of Expect.cmake. OUTPUT has a dot at its end, since -D would drop a last newline.
+cmake_minimum_required(VERSION 3.25)
+execute_process(COMMAND ${COMMAND_LINE} RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE errors TIMEOUT 120)
+
+if(NOT STATUS)
+    set(STATUS 0)
+endif()
+if(NOT ERRORS)
+    set(ERRORS "^$")
+endif()
+
+if(NOT status STREQUAL STATUS)
+    set(problem "The status is ${status}, and should be ${STATUS}")
+elseif(NOT errors MATCHES "${ERRORS}")
+    set(problem "The errors should match ${ERRORS}")
+elseif(PATTERN AND NOT output MATCHES "${PATTERN}")
+    set(problem "The output should match ${PATTERN}")
+elseif(FORBIDDEN AND output MATCHES "${FORBIDDEN}")
+    set(problem "The output should not have '${CMAKE_MATCH_0}'")
+elseif(NOT PATTERN AND NOT "${output}." STREQUAL OUTPUT)
+    set(problem "The output should be:\n${OUTPUT}")
+endif()
+
+if(DEFINED problem)
+    message("${problem}\n--- output\n${output}--- errors\n${errors}")
+    message(FATAL_ERROR "Failed: ${COMMAND_LINE}")
+endif()

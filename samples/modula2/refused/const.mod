@@ -1,0 +1,3 @@
+MODULE Const;
+CONST Area = 6 * 7;
+END Const.

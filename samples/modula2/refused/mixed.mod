@@ -1,0 +1,5 @@
+MODULE Mixed;
+VAR real: REAL;
+BEGIN
+  real := real + 1
+END Mixed.
