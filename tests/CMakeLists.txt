@@ -58,6 +58,7 @@ foreach(place IN ITEMS text interpreter LISTS triples)
     qbecc_script_test(il.${place} il run_il.py -j1 --on ${place})
 endforeach()
 qbecc_script_test(il.runner il check_runner.py)
+qbecc_script_test(il.native il run_native.py)
 
 foreach(triple IN LISTS triples)
     qbecc_script_test(fuzz.programs.${triple} fuzz run_fuzz.py -j1 --on ${triple} --count 150)

@@ -14,6 +14,13 @@ __linux_set_thread_data:
 	move $tp, $a0
 	ret
 
+/* For code compiled with -fPIC: (address of a module number and an offset). */
+	.weak __tls_get_addr
+__tls_get_addr:
+	ld.d $a0, $a0, 8
+	add.d $a0, $a0, $tp
+	ret
+
 .macro linux_call name, number
 	.globl __linux_\name
 __linux_\name:

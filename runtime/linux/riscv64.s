@@ -18,6 +18,15 @@ __linux_set_thread_data:
 	mv tp, a0
 	ret
 
+/* For code compiled with -fPIC: (address of a module number and an offset, which is biased by 0x800). */
+	.weak __tls_get_addr
+__tls_get_addr:
+	ld a0, 8(a0)
+	addi a0, a0, 0x400
+	addi a0, a0, 0x400
+	add a0, a0, tp
+	ret
+
 .macro linux_call name, number
 	.globl __linux_\name
 __linux_\name:

@@ -20,6 +20,28 @@ std::unique_ptr<Selector> make_selector(const Processor& processor, const Native
     return std::make_unique<RiscSelector>(processor, native);
 }
 
+void RiscSelector::begin_function(Arena& scratch) {
+    runs_ = {};
+    constants_ = {};
+    notes_ = {scratch, function().value_count()};
+    has_call_ = {scratch, loops().loops.size()};
+    List<Value> pending(scratch);
+    uint32_t stretch = 0;
+    for (Block block : loops().nested_order) {
+        Loop loop = loops().innermost[block];
+        ++stretch;
+        for (Value value : function().instructions(block)) {
+            survey_word_uses(value, pending);
+            Op op = at(value).op;
+            if (op == Op::Load || op == Op::Store) note_symbol_access(value, stretch);
+            if (op != Op::Call) continue;
+            ++stretch;
+            if (loop != none<Loop>) has_call_[loop] = true;
+        }
+    }
+    spread_demands(pending);
+}
+
 // Operands.
 
 /// A constant that would take more than three instructions is loaded instead.
@@ -243,7 +265,12 @@ bool RiscSelector::select_shifted_bits(Value value, unsigned count) {
         extract((*this)(value), {source, count, width - count});
         return true;
     }
-    if (inst.op != Op::ShiftLeft || processor_.has(ExtractBits) || width + count >= bit_count(inst.type)) return false;
+    if (inst.op != Op::ShiftLeft) return false;
+    if (width + count >= bit_count(inst.type)) {
+        compute(ShiftLeftImmediate, size_for(value), (*this)(value), input(source), count);
+        return true;
+    }
+    if (processor_.has(ExtractBits)) return false;
     Register raised = compute(ShiftLeftImmediate, 8, fresh, input(source), 64 - width);
     compute(ShiftRightImmediate, 8, (*this)(value), raised, 64 - width - count);
     return true;
@@ -294,13 +321,24 @@ void RiscSelector::select_conversion(Value value) {
 
 // Memory.
 
+/// Finds three or more accesses in a row, for which it pays to have the symbol's address in a register.
+void RiscSelector::note_symbol_access(Value access, uint32_t stretch) {
+    Value symbol = at(access).args[0];
+    if (at(symbol).op != Op::SymbolAddress || !fits_signed(at(access).offset(), immediate_bits)) return;
+    SymbolRun& run = runs_[raw(at(symbol).symbol()) % runs_.size()];
+    if (run.symbol != symbol || run.stretch != stretch) run = {symbol, stretch};
+    if (run.accesses[0] != none<Value>)
+        for (Value member : {run.accesses[0], run.accesses[1], access}) notes_[member].shares_address = true;
+    run.accesses = {run.accesses[1], access};
+}
+
 /// Naming a symbol costs an instruction at each access. A loop is better off with its address in a register, unless
 /// calls would push it out.
-bool RiscSelector::names_anchor(Value address, int64_t offset) const {
+bool RiscSelector::names_anchor(Value access, Value address, int64_t offset) const {
     if (!is_anchor(address, offset)) return false;
+    if (at(address).op == Op::SlotAddress || !fits_signed(offset, immediate_bits)) return true;
     Loop loop = loops().innermost[current_block()];
-    return at(address).op == Op::SlotAddress || loop == none<Loop> || has_call_[loop] ||
-           !fits_signed(offset, immediate_bits);
+    return !notes_[access].shares_address && (loop == none<Loop> || has_call_[loop]);
 }
 
 void RiscSelector::select_access(Value value) {
@@ -323,7 +361,7 @@ void RiscSelector::select_access(Value value) {
     Address address{.kind = Address::Kind::Registers};
     Register base = no_register;
     Register index = no_register;
-    if (names_anchor(pointer, offset)) {
+    if (names_anchor(value, pointer, offset)) {
         address = sum.op == Op::SlotAddress ? Address::of(sum.slot()) : Address::of(sum.symbol());
     } else if (processor_.has(AccessIndexed) && offset == 0 && sum.op == Op::Add && !number_in(sum.args[1]) &&
                is_only_an_address(pointer) && is_in_this_loop(pointer)) {

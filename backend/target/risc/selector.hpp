@@ -16,9 +16,10 @@ public:
     RiscSelector(const Processor& processor, const NativeModule& native) : Selector(native), processor_(processor) {}
 
 private:
-    struct WordFacts {
-        bool is_extended = false; ///< some user reads the whole register, so it must hold the word's sign extension
-        bool is_free = false;     ///< a conversion that changes no bit
+    struct Notes {
+        bool is_extended = false;    ///< some user reads the whole register, so it must hold the word's sign extension
+        bool is_free = false;        ///< a conversion that changes no bit
+        bool shares_address = false; ///< an access of a symbol that has others nearby
     };
     /// A test in a register: it holds if that is nonzero, or else if that is zero. `no_register` is the float flag.
     struct Truth {
@@ -34,6 +35,12 @@ private:
         unsigned low;
         unsigned count;
     };
+    /// The latest accesses of one symbol, within a stretch of a block that has no call.
+    struct SymbolRun {
+        Value symbol = none<Value>;
+        uint32_t stretch = 0;
+        std::array<Value, 2> accesses{none<Value>, none<Value>};
+    };
     struct KnownConstant {
         int64_t number = 0;
         Register name = no_register;
@@ -42,14 +49,15 @@ private:
     void begin_function(Arena& scratch) override;
     void select(Value value) override;
     MachineInst recipe_for(const Inst& floating) override;
-    bool is_free(Value conversion) override { return words_[conversion].is_free; }
+    bool is_free(Value conversion) override { return notes_[conversion].is_free; }
     Register receive(Value value, Register physical) override;
 
     // Words.
     void survey_word_uses(Value value, List<Value>& pending);
+    void spread_demands(List<Value>& pending);
     void demand_extension(Value value, List<Value>& pending);
     /// The size for an operation whose long form gives the right low half.
-    unsigned size_for(Value value) const { return words_[value].is_extended ? 4 : 8; }
+    unsigned size_for(Value value) const { return notes_[value].is_extended ? 4 : 8; }
 
     // Operands.
     std::optional<int64_t> number_in(Value value) const {
@@ -85,7 +93,8 @@ private:
 
     // Memory.
     void select_access(Value value);
-    bool names_anchor(Value address, int64_t offset) const;
+    void note_symbol_access(Value access, uint32_t stretch);
+    bool names_anchor(Value access, Value address, int64_t offset) const;
     void select_allocate(Value value);
     void select_thread_address(Value value);
     void select_switch(Value value);
@@ -112,8 +121,9 @@ private:
     void select_choice(Value value);
 
     const Processor& processor_;
-    Table<Value, WordFacts> words_;
+    Table<Value, Notes> notes_;
     Table<Loop, bool> has_call_; ///< outside its inner loops
+    std::array<SymbolRun, 8> runs_{};
     std::array<KnownConstant, 32> constants_{};
 };
 

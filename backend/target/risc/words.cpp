@@ -10,20 +10,20 @@
 namespace qbecc::risc {
 
 void RiscSelector::demand_extension(Value value, List<Value>& pending) {
-    if (at(value).type != Type::Word || words_[value].is_extended) return;
-    words_[value].is_extended = true;
+    if (at(value).type != Type::Word || notes_[value].is_extended) return;
+    notes_[value].is_extended = true;
     pending.push(value);
 }
 
 void RiscSelector::survey_word_uses(Value value, List<Value>& pending) {
     const Inst& inst = at(value);
     switch (inst.op) {
-    case Op::Truncate: words_[value].is_free = true; return;
+    case Op::Truncate: notes_[value].is_free = true; return;
     case Op::Select: return demand_extension(inst.args[0], pending);
     case Op::Extend:
-        words_[value].is_free = inst.width() == Width::Signed32 ||
+        notes_[value].is_free = inst.width() == Width::Signed32 ||
                                 (inst.width() == Width::Unsigned32 && range_of(function(), inst.args[0]).low >= 0);
-        if (!words_[value].is_free) return;
+        if (!notes_[value].is_free) return;
         break;
     case Op::Divide:
     case Op::DivideUnsigned:
@@ -32,8 +32,6 @@ void RiscSelector::survey_word_uses(Value value, List<Value>& pending) {
         if (!processor_.divides_extended_words) return;
         break;
     case Op::Call:
-        if (Loop loop = loops().innermost[function().block_of(value)]; loop != none<Loop>) has_call_[loop] = true;
-        break;
     case Op::Compare:
     case Op::Branch:
     case Op::Return: break;
@@ -42,19 +40,12 @@ void RiscSelector::survey_word_uses(Value value, List<Value>& pending) {
     for (Value operand : function().operands(value)) demand_extension(operand, pending);
 }
 
-void RiscSelector::begin_function(Arena& scratch) {
-    constants_ = {};
-    words_ = {scratch, function().value_count()};
-    has_call_ = {scratch, loops().loops.size()};
-    List<Value> pending(scratch);
-    for (Block block : loops().nested_order)
-        for (Value value : function().instructions(block)) survey_word_uses(value, pending);
-
+void RiscSelector::spread_demands(List<Value>& pending) {
     while (!pending.empty()) {
         Value value = pending.pop();
         const Inst& inst = at(value);
         if (inst.op == Op::Truncate)
-            words_[value].is_free = range_of(function(), inst.args[0]).is_within(Range::of(Type::Word));
+            notes_[value].is_free = range_of(function(), inst.args[0]).is_within(Range::of(Type::Word));
         bool is_masked = inst.op == Op::And && number_in(inst.args[1]).value_or(-1) >= 0;
         bool is_bitwise = inst.op == Op::And || inst.op == Op::Or || inst.op == Op::Xor;
         if (inst.op == Op::Phi || inst.op == Op::Select || (is_bitwise && !is_masked))
@@ -65,7 +56,7 @@ void RiscSelector::begin_function(Arena& scratch) {
 // A parameter is extended where it arrives, so that it needs no callee-saved register before an early exit.
 Register RiscSelector::receive(Value value, Register physical) {
     Register name = (*this)(value);
-    if (!words_[value].is_extended) return name;
+    if (!notes_[value].is_extended) return name;
     if (at(value).op == Op::Parameter) {
         compute(ExtendWord, 8, physical, physical);
         return name;
