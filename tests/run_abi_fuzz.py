@@ -17,6 +17,7 @@ from pathlib import Path
 from fuzz.campaign import Finding, first_failing, fuzzer_command_line, levels_of, run_campaign, save, symptom_of
 from fuzz.signatures import DIRECTIONS, Signature, random_signature, sources
 from harness.compiler import Compiler, Outcome, Target, comma_list, run
+from harness.macos import with_stand_in
 
 # Optimised code trusts the extension of its arguments, and keeps values in the registers that a callee must save.
 C_FLAGS = ["-O1", "-w", "-Wno-psabi", "-ffreestanding", "-fno-strict-aliasing", "-fno-stack-protector"]
@@ -26,7 +27,7 @@ def c_compilers(qbecc: Compiler, target: Target) -> dict[str, list[str]]:
     gcc = shutil.which("gcc" if target == qbecc.host else f"{target.triple}-gcc")
     clang = shutil.which("clang-19") or shutil.which("clang")
     flags = C_FLAGS + ["-fPIE"] * ("linux" in target.triple) + ["-mno-lsx"] * target.triple.startswith("loongarch")
-    return ({"gcc": [gcc, *flags]} if gcc else {}) | ({"clang": [clang, target.option, *flags]} if clang else {})
+    return ({"gcc": [gcc, *flags]} if gcc else {}) | ({"clang": [clang, f"--target={target.triple}", *flags]} if clang else {})
 
 
 def complaint(line: str) -> str:
@@ -41,7 +42,7 @@ class Fuzzer:
         self.qbecc = Compiler(options.qbecc)
         self.levels = levels_of(options)
         self.places: dict[str, tuple[Target, list[str]]] = {}
-        for target in self.qbecc.select(options.on):
+        for target in (with_stand_in(self.qbecc, listed) for listed in self.qbecc.select(options.on)):
             compilers = {name: c for name, c in c_compilers(self.qbecc, target).items() if name in options.cc}
             if target.triple.startswith("wasm"):
                 print(f"skipped {target.triple}: its pointers are not C's")

@@ -17,6 +17,7 @@ from pathlib import Path
 from harness.compiler import SKIPPED, TESTS, Compiler, comma_list, command_line, matches
 from harness.il_runner import Result, Runner
 from harness.il_test import LEVELS, IlTest, MalformedTest, read_test
+from harness.macos import with_stand_in
 
 
 def find_files(name: str) -> list[Path]:
@@ -67,6 +68,7 @@ def main() -> int:
 
     qbecc = Compiler(options.qbecc)
     places = [qbecc.host.triple if place == "host" and qbecc.host else place for place in options.on]
+    qbecc.targets = [with_stand_in(qbecc, t) if matches(t.triple, places) else t for t in qbecc.targets]
     levels = [f"-O{level}" for level in options.levels] if options.levels else LEVELS
     jobs = list(Runner(qbecc, levels, not options.alone).plan(tests, lambda place: matches(place, places)))
     with ThreadPoolExecutor(options.jobs) as pool:

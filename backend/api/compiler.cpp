@@ -17,7 +17,7 @@ Result failure(std::string message) { return {false, {{.message = std::move(mess
 template <class Work> Result with_program(std::span<const Source> sources, const Options& options, Work work) {
     try {
         Problems problems(options.error_limit);
-        Program program(sources, problems);
+        Program program(sources, problems, resolve_target(options.target).triple.ends_with("-apple-darwin"));
         bool is_done = false;
         try {
             is_done = work(program, problems);

@@ -38,6 +38,7 @@ struct Machine {
     bool may_delay_prologue = true;
     /// The unwind data can only describe one prologue, with all the code that has the frame straight after it.
     bool frames_one_run = false;
+    bool keeps_frame_pointer = false;
 
     std::string_view directives{}; ///< at the top of each file
     std::string_view function_alignment;

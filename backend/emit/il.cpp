@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ir/printer.hpp"
+#include "ir/verbatim.hpp"
 #include "parse/cursor.hpp"
 #include "parse/mnemonics.hpp"
 #include "support/bits.hpp"
@@ -363,7 +364,7 @@ void write_il_name(std::string_view name, Text& out) {
     if (!name.empty() && is(NameStart, name[0]) && std::all_of(name.begin(), name.end(), is_part))
         out << name;
     else
-        write_il_string(name, out);
+        write_il_string(without_mark(name), out);
 }
 
 std::unique_ptr<ModuleGenerator> make_il_generator(const Module& module, const DebugLines* lines) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/verbatim.hpp"
+
 namespace qbecc {
 namespace {
 
@@ -29,6 +31,7 @@ size_t edit_distance(std::string_view one, std::string_view other) {
 } // namespace
 
 std::string quote(std::string_view text, std::string_view sigil) {
+    if (sigil == "$") text = without_mark(text);
     size_t length = std::min(text.size(), 2 * longest_name);
     while (length > 0 && length < text.size() && (text[length] & 0xc0) == 0x80) --length;
     return join('\'', sigil, text.substr(0, length), length < text.size() ? "...'" : "'");

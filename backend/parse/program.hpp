@@ -36,8 +36,8 @@ struct SymbolUsage {
 };
 
 struct Program {
-    /// Scans the sources, which must outlive it.
-    Program(std::span<const Source> sources, Problems& problems);
+    /// Scans the sources, which must outlive it. `verbatim.hpp` says how names are read for Apple's systems.
+    Program(std::span<const Source> sources, Problems& problems, bool is_for_apple = false);
 
     SourceMap map;
     Module module;

@@ -2,6 +2,7 @@
 // other functions: `$`, `:`, comments and the closing brace.
 #include <cstring>
 
+#include "ir/verbatim.hpp"
 #include "parse/limits.hpp"
 #include "parse/mnemonics.hpp"
 #include "parse/program.hpp"
@@ -40,9 +41,9 @@ std::string_view encoding_fault(std::string_view text) {
 
 class Scanner {
 public:
-    Scanner(Program& program, Problems& problems)
+    Scanner(Program& program, Problems& problems, bool is_for_apple)
         : program_(program), module_(program.module), problems_(problems), globals_(arena_), types_(arena_),
-          files_(arena_) {}
+          files_(arena_), is_for_apple_(is_for_apple) {}
 
     void scan(uint32_t source) {
         const Source& input = program_.map.sources()[source];
@@ -159,7 +160,10 @@ private:
         cursor_->skip(1);
         std::string_view name = read_label("a name");
         if (name.empty()) throw Problem{location, "a name cannot be empty"};
-        return Name::of(name);
+        if (!is_for_apple_) return Name::of(name);
+        bool is_for_c = name.size() > 1 && name[0] == '_' && is(NameStart, name[1]) &&
+                        std::ranges::all_of(name, [](char letter) { return is(NamePart, letter); });
+        return Name::of(is_for_c ? name.substr(1) : module_.own_names.emplace_back(join(verbatim_mark, name)));
     }
 
     Symbol read_symbol() {
@@ -446,6 +450,7 @@ private:
     std::string scratch_;
     uint32_t debug_file_ = FunctionText::no_file;
     bool is_library_ = false;
+    bool is_for_apple_;
 };
 
 enum class MentionKind { Load, Store, Other };
@@ -484,14 +489,14 @@ void classify_data(Program& program) {
 
 } // namespace
 
-Program::Program(std::span<const Source> sources, Problems& problems) : map(sources) {
+Program::Program(std::span<const Source> sources, Problems& problems, bool is_for_apple) : map(sources) {
     size_t size = 0;
     for (const Source& source : sources) size += source.text.size();
     if (size > limits::input_size) {
         problems.add({none<Location>, join("the input is past the limit of ", limits::input_size, " bytes")});
         return;
     }
-    Scanner scanner(*this, problems);
+    Scanner scanner(*this, problems, is_for_apple);
     for (uint32_t source = 0; source < sources.size(); ++source) scanner.scan(source);
     link_sources(*this, problems);
     for (Symbol symbol : module.symbols.indices())

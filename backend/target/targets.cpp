@@ -14,6 +14,7 @@ constexpr const Target* targets[] = {
     &amd64::linux_target,
     &amd64::windows_target,
     &arm64::linux_target,
+    &amd64::apple_target,
     &arm64::apple_target,
     &risc::rv64_target,
     &risc::la64_target,

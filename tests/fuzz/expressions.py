@@ -203,6 +203,32 @@ def bit_field(body: Body, base: str, depth: int) -> str:
     return body.compute(base, f"{dice.pick(('sar', 'shr'))} {value}, {down}")
 
 
+def merged_fields(body: Body, base: str, depth: int) -> str:
+    """A field put into another value, or the ends of two values side by side. Now and then a near miss."""
+    dice, bits = body.dice, BITS[base]
+    old, new, position = expression(body, base, depth), leaf(body, base), dice.pick((0, 8, dice.below(bits)))
+    mask, miss = (1 << dice.between(1, bits - position)) - 1, dice.pick((0, 0, 0, 0, 1))
+    if dice.chance(0.25):
+        kept = body.let(base, f"shr {old}, {bits - position + miss}")
+    else:
+        kept = body.let(base, f"and {old}, {signed(~(mask << position + miss), bits)}")
+    steps = [f"and {{}}, {signed(mask, bits)}", f"shl {{}}, {position}", f"and {{}}, {signed(mask << position, bits)}"]
+    for step in dice.pick((steps[:2], steps[1:], steps[1:2])):
+        new = body.let(base, step.format(new))
+    return body.compute(base, f"or {', '.join(dice.shuffled([kept, new]))}")
+
+
+def product_sum(body: Body, base: str, depth: int) -> str:
+    """Often of extended words."""
+    dice = body.dice
+    factors = [leaf(body, base), operand(body, base, 0)]
+    if base == "l":
+        sign = dice.pick("su")
+        factors = [body.let("l", f"ext{sign}w {f}") if f[0] == "%" and dice.chance(0.8) else f for f in factors]
+    terms = dice.shuffled([body.let(base, f"mul {', '.join(factors)}"), expression(body, base, depth)])
+    return body.compute(base, f"{dice.pick(('add', 'sub'))} {', '.join(terms)}")
+
+
 def unary(body: Body, base: str, depth: int) -> str:
     if body.dice.chance(0.25):
         return body.compute(base, f"neg {expression(body, base, depth)}")
@@ -233,6 +259,14 @@ def related_comparison(body: Body, base: str, depth: int) -> str:
     return body.compute(base, f"c{dice.pick(INTEGER_CONDITIONS)}{name[-1]} {left}, {right}")
 
 
+def joined_comparisons(body: Body, base: str, depth: int) -> str:
+    result = comparison(body, base, 0)
+    for _ in range(body.dice.pick((1, 1, 2, 5))):
+        operands = body.dice.shuffled([result, comparison(body, base, 0)])
+        result = body.let(base, f"{body.dice.pick(('and', 'or'))} {', '.join(operands)}")
+    return result
+
+
 def condition(body: Body, depth: int = 1) -> str:
     dice = body.dice
     kind = dice.random()
@@ -243,7 +277,7 @@ def condition(body: Body, depth: int = 1) -> str:
     if kind < 0.42 and depth >= 0:
         arms = [lambda: condition(body, depth - 1), lambda: dice.pick("01")]
         return choose(body, "w", condition(body, depth - 1), *dice.shuffled(arms))
-    return (related_comparison if kind < 0.62 else comparison)(body, "w", depth)
+    return (related_comparison if kind < 0.62 else comparison if kind < 0.95 else joined_comparisons)(body, "w", depth)
 
 
 def selection(body: Body, base: str, depth: int) -> str:
@@ -367,6 +401,7 @@ def to_float(body: Body, base: str, depth: int) -> str:
 INTEGER_FORMS: list[tuple[int, Form]] = [
     (10, binary), (4, constant_chain), (2, identity), (3, shift), (4, unary), (3, comparison), (1, related_comparison),
     (2, selection), (3, division), (1, rotation), (1, packed_bytes), (6, load), (1, guarded_load), (3, repetition),
-    (1, from_float), (1, bit_field), (1, table_load),
+    (1, from_float), (1, bit_field), (1, table_load), (1, merged_fields), (1, product_sum),
+    (1, joined_comparisons),
 ]
 FLOAT_FORMS: list[Form] = [*[float_arithmetic] * 6, to_float, to_float, selection, load, repetition]

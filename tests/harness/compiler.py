@@ -65,10 +65,11 @@ class Target:
     runs: bool = False
     has_libc: bool = False
     compiles_c: bool = False
+    toolchain: Path | None = None  # in place of the shipped one
 
     @property
     def option(self) -> str:
-        return f"--target={self.triple}"
+        return f"--toolchain={self.toolchain}" if self.toolchain else f"--target={self.triple}"
 
 
 def parse_target(line: str) -> Target:

@@ -74,6 +74,10 @@ def failed_to_build(outcome: Outcome) -> str | None:
     return outcome.summary() if outcome.status != 0 else None
 
 
+def lacks_runtime(test: IlTest, target: Target) -> bool:
+    return "--runtime=tiny" in test.flags and "apple" in target.triple
+
+
 class Runner:
     def __init__(self, qbecc: Compiler, levels: Sequence[str], batching: bool) -> None:
         self.qbecc = qbecc
@@ -98,7 +102,8 @@ class Runner:
         batching = self.batching and target.links and (target, level) != (self.qbecc.host, "-O2")
         groups: dict[tuple[str, ...], list[IlTest]] = defaultdict(list)
         for test in tests:
-            if batching and test.is_program and not test.needs_libc and batch.can_share_a_program(test):
+            is_plain = test.is_program and not test.needs_libc and not lacks_runtime(test, target)
+            if batching and is_plain and batch.can_share_a_program(test):
                 groups[tuple(test.flags)].append(test)
             else:
                 yield partial(self.build_alone, test, target, level)
@@ -153,6 +158,8 @@ class Runner:
             lack = "no assembler or linker"
         elif (test.needs_libc or "#include <std" in test.driver) and not target.has_libc:
             lack = "no C library"
+        elif lacks_runtime(test, target):
+            lack = "no tiny runtime"
         elif test.driver and not target.compiles_c:
             lack = "no C compiler"
         if lack or not test.is_program:

@@ -82,6 +82,9 @@ void Walker::enter(MachineBlock block) {
     else
         enter_merge(block, *hottest);
     states_[block].entry = take_snapshot();
+    for (Register phi : function_.phis(block))
+        if (liveness_.lifetimes[phi].first_use == none<UseIndex> && tracked_[phi].physical != no_register)
+            release(tracked_[phi].physical);
 }
 
 /// A phi goes home, or else where its operand on the hottest edge is. One that gets no register starts in memory.
@@ -137,7 +140,8 @@ void Walker::enter_merge(MachineBlock block, const MachineEdge& hottest) {
             if (snapshot_values_[next++] == holder(physical)) same |= set_of(physical);
         clean &= other.clean | ~same;
         for (Register physical : Members{occupied_ & ~same}) {
-            disagreement[raw(physical)] = (contains(disputed, physical) ? disagreement[raw(physical)] : 0) + cost_at(edge.frequency);
+            disagreement[raw(physical)] =
+                (contains(disputed, physical) ? disagreement[raw(physical)] : 0) + cost_at(edge.frequency);
             disputed |= set_of(physical);
         }
     }
@@ -155,7 +159,8 @@ void Walker::enter_merge(MachineBlock block, const MachineEdge& hottest) {
         Register value = holder(physical);
         if (home_of(value) == physical) continue;
         constexpr float tolerated = 0.3F; // of the hottest edge's cost
-        bool is_doubtful = contains(disputed, physical) && disagreement[raw(physical)] > tolerated * cost_at(hottest.frequency);
+        bool is_doubtful =
+            contains(disputed, physical) && disagreement[raw(physical)] > tolerated * cost_at(hottest.frequency);
         strays[stray_count++] = {value, is_doubtful ? no_register : physical, is_clean(physical)};
         release(physical);
     }
@@ -209,8 +214,12 @@ void Walker::connect(uint32_t edge_number) {
     moves_.emit(scratch, scratch, location_, output_);
     if (output_.size() == start) return;
 
-    MachineBlockInfo inserted{.code = {}, .phis = {}, .successors = {static_cast<uint32_t>(function_.edges.size()), 1},
-                              .predecessors = {}, .table = {}, .frequency = edge.frequency};
+    MachineBlockInfo inserted{.code = {},
+                              .phis = {},
+                              .successors = {static_cast<uint32_t>(function_.edges.size()), 1},
+                              .predecessors = {},
+                              .table = {},
+                              .frequency = edge.frequency};
     MachineBlock block = function_.blocks.add(inserted);
     states_.add({{}, {}, {start, static_cast<uint32_t>(output_.size()) - start}});
     function_.edges[edge_number].to = block;

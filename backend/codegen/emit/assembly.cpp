@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/verbatim.hpp"
+
 namespace qbecc {
 
 namespace {
@@ -58,27 +60,7 @@ const ObjectFormat elf_format{
     .support_names = elf_support_names,
 };
 
-const ObjectFormat mach_o_format{
-    .kind = ObjectFormat::Kind::MachO,
-    .symbol_prefix = "_",
-    .private_prefix = "L",
-    .data = ".data\n",
-    .zeros = ".bss\n",
-    .thread_data = ".section __DATA,__thread_data,thread_local_regular\n",
-    .thread_zeros = ".section __DATA,__thread_bss,thread_local_zerofill\n",
-    .literals = ".literal8\n",
-    .tables = "",
-    .ending = "",
-    .enter_named_section = enter_section_as_written,
-};
-
 namespace {
-
-bool is_plain_letter(char letter) {
-    auto lower = static_cast<char>(letter | 0x20);
-    return (lower >= 'a' && lower <= 'z') || (letter >= '0' && letter <= '9') || letter == '_' || letter == '.' ||
-           letter == '$';
-}
 
 bool is_plain(std::string_view name) {
     return !name.empty() && name[0] > '$' && (name[0] < '0' || name[0] > '9') &&
@@ -110,6 +92,18 @@ void write_string(std::string_view bytes, Text& out) {
 
 } // namespace
 
+bool is_plain_letter(char letter) {
+    auto lower = static_cast<char>(letter | 0x20);
+    return (lower >= 'a' && lower <= 'z') || (letter >= '0' && letter <= '9') || letter == '_' || letter == '.' ||
+           letter == '$';
+}
+
+bool is_thread_data(const SymbolInfo& info) {
+    std::string_view family = family_of(info.section);
+    bool has_flag = !info.section_flags.starts_with("__") && info.section_flags.find('T') != std::string_view::npos;
+    return info.is_thread_local || family == ".tdata" || family == ".tbss" || has_flag;
+}
+
 void write_section_name(std::string_view name, Text& out) {
     std::string_view quote = is_plain(name) ? "" : "\"";
     out << ".section " << quote << name << quote;
@@ -122,7 +116,7 @@ Assembly::Assembly(const ObjectFormat& format, const Module& module, const Optio
     label_prefix_ += '_';
     for (const SymbolInfo& info : module.symbols) {
         if (!info.section.empty()) sections.push_back(info.section);
-        while (info.name.starts_with(label_prefix_)) label_prefix_ += '_';
+        while (without_mark(info.name).starts_with(label_prefix_)) label_prefix_ += '_';
     }
     std::ranges::sort(sections);
     names_.reserve(module.symbols.size());
@@ -132,16 +126,18 @@ Assembly::Assembly(const ObjectFormat& format, const Module& module, const Optio
 // A name that only this file knows may be replaced. Any other must reach the linker as it is.
 void Assembly::spell(Symbol symbol, std::span<const std::string_view> sections) {
     const SymbolInfo& info = module_.symbols[symbol];
+    std::string_view name = without_mark(info.name);
+    std::string_view prefix = is_verbatim(info.name) ? "" : format_.symbol_prefix;
     auto start = static_cast<uint32_t>(spellings_.size());
-    bool is_section = format_.symbol_prefix.empty() && std::ranges::binary_search(sections, info.name);
+    bool is_section = prefix.empty() && std::ranges::binary_search(sections, name);
     bool is_private = info.kind != SymbolKind::Undefined && !info.is_exported && !info.is_common;
-    bool is_needed = std::ranges::find(format_.support_names, info.name) != format_.support_names.end();
-    if (is_private && (is_section || is_needed || !is_quotable(info.name)))
+    bool is_needed = std::ranges::find(format_.support_names, name) != format_.support_names.end();
+    if (is_private && (is_section || is_needed || !is_quotable(name)))
         spellings_ << label_prefix_ << 's' << raw(symbol);
-    else if (is_plain(info.name) && !is_section)
-        spellings_ << format_.symbol_prefix << info.name;
-    else if (is_quotable(info.name) && !is_section)
-        spellings_ << '"' << info.name << '"';
+    else if (is_plain(name) && !is_section)
+        spellings_ << prefix << name;
+    else if (is_quotable(name) && !is_section)
+        spellings_ << '"' << prefix << name << '"';
     else if (is_section)
         throw InputError{info.location, "a symbol that the linker sees cannot have the name of a section"};
     else
@@ -201,6 +197,8 @@ void Assembly::write_items(const Data& datum, Text& out) const {
         const DataItem& item = items[is_reversed ? items.size() - 1 - i : i];
         if (item.size == 0) continue;
         if (item.kind == DataItem::Kind::Address) {
+            if (item.size < 8 && format_.kind == ObjectFormat::Kind::MachO)
+                throw InputError{module_.symbols[datum.symbol].location, "on macOS, an address in data must be an 'l'"};
             if (item.size < 8 && options_.linking != Linking::FixedExecutable)
                 throw InputError{module_.symbols[datum.symbol].location,
                                  "an address narrower than 'l' in data needs -no-pie"};
@@ -225,12 +223,14 @@ void Assembly::define(const Data& datum, Text& out) const {
                                             std::to_string(format_.largest_alignment) + " bytes"};
     if (info.is_common) {
         bool takes_bytes = format_.kind == ObjectFormat::Kind::Elf;
-        out << ".comm " << name_of(datum.symbol) << ',' << datum.size << ','
+        out << ".comm " << name_of(datum.symbol) << ',' << std::max<uint64_t>(datum.size, 1) << ','
             << (takes_bytes ? datum.alignment : std::countr_zero(datum.alignment)) << '\n';
         return;
     }
     bool is_zero =
         std::ranges::all_of(module_.items_of(datum), [](auto& item) { return item.kind == DataItem::Kind::Zeros; });
+    if (format_.kind == ObjectFormat::Kind::MachO && is_thread_data(info))
+        return define_by_descriptor(datum, is_zero, out);
     if (info.is_thread_local)
         enter_section(info, is_zero ? format_.thread_zeros : format_.thread_data, out);
     else

@@ -41,12 +41,16 @@ extern const ObjectFormat elf_format;
 extern const ObjectFormat mach_o_format;
 extern const ObjectFormat coff_format;
 
+/// Whether a name may hold the letter without quotes.
+bool is_plain_letter(char letter);
+/// Whether a datum is thread-local, by its linkage or by its section as ELF would read that.
+bool is_thread_data(const SymbolInfo& info);
 /// Writes `.section NAME`, with the name in quotes if it needs them.
 void write_section_name(std::string_view name, Text& out);
 /// A section's name up to its second dot: `.text` for `.text.main`.
 inline std::string_view family_of(std::string_view section) { return section.substr(0, section.find('.', 1)); }
 
-/// How code finds a thread-local symbol on ELF.
+/// How code finds a thread-local symbol, in ELF's terms. The last takes a call.
 enum class ThreadModel : uint8_t { LocalExec, InitialExec, GeneralDynamic };
 
 class Assembly {
@@ -63,12 +67,12 @@ public:
     /// Whether the symbol is sure to be in the same linked file as the code, so that it needs no GOT or PLT.
     bool is_direct(Symbol symbol) const {
         const SymbolInfo& info = module_.symbols[symbol];
-        if (format_.kind == ObjectFormat::Kind::Coff) return info.kind != SymbolKind::Undefined;
+        if (format_.kind != ObjectFormat::Kind::Elf) return info.kind != SymbolKind::Undefined;
         return info.kind != SymbolKind::Undefined && !(is_shared_library() && (info.is_exported || info.is_common));
     }
     ThreadModel thread_model(Symbol symbol) const {
         if (format_.kind == ObjectFormat::Kind::Coff) return ThreadModel::InitialExec; // the only way, and no call
-        if (is_shared_library()) return ThreadModel::GeneralDynamic;
+        if (is_shared_library() || format_.kind == ObjectFormat::Kind::MachO) return ThreadModel::GeneralDynamic;
         return is_direct(symbol) ? ThreadModel::LocalExec : ThreadModel::InitialExec;
     }
 
@@ -83,6 +87,7 @@ private:
     void enter_section(const SymbolInfo& info, std::string_view usual, Text& out) const;
     void write_label(Symbol symbol, Text& out) const;
     void write_items(const Data& datum, Text& out) const;
+    void define_by_descriptor(const Data& datum, bool is_zero, Text& out) const; ///< Mach-O's thread-local data
 
     const ObjectFormat& format_;
     const Module& module_;

@@ -43,8 +43,7 @@ std::string_view flags_for(const SymbolInfo& info) {
 
 void enter_named_section(const SymbolInfo& info, Text& out) {
     std::string_view family = family_of(info.section);
-    if (info.is_thread_local || family == ".tdata" || family == ".tbss" ||
-        info.section_flags.find('T') != std::string_view::npos) {
+    if (is_thread_data(info)) {
         out << thread_section;
     } else if (family == ".init_array" || family == ".fini_array") {
         enter_function_list(family == ".init_array" ? ".ctors" : ".dtors", info, out);

@@ -90,6 +90,7 @@ extern const Convention system_v;
 extern const Convention microsoft;
 
 extern const Target linux_target;
+extern const Target apple_target;
 extern const Target windows_target;
 
 } // namespace qbecc::amd64

@@ -110,6 +110,10 @@ void Amd64Emitter::write_allocate(const MachineInst& inst) {
 void Amd64Emitter::write_thread_address(const MachineInst& inst) {
     std::string_view name = native_.assembly.name_of(inst.address.symbol());
     auto model = static_cast<ThreadModel>(inst.detail);
+    if (native_.machine.format.kind == ObjectFormat::Kind::MachO) {
+        text() << "\tmovq " << name << "@TLVP(%rip),%rdi\n\tcall *(%rdi)\n";
+        return;
+    }
     if (model == ThreadModel::GeneralDynamic) {
         // The linker recognises exactly these bytes.
         text() << "\t.byte 0x66\n\tleaq " << name

@@ -12,22 +12,29 @@ constexpr Register system_v_order[] = {
     xmm(5), xmm(6), xmm(7), xmm(8), xmm(9), xmm(10), xmm(11), xmm(12), xmm(13), xmm(14),
 };
 
-constexpr Machine linux_machine{
-    .format = elf_format,
-    .convention = system_v,
-    .allocation_order = system_v_order,
-    .callee_saved = set_of(rbx, rbp, r12, r13, r14, r15),
-    .frame_pointer = rbp,
-    .call_target = r11,
-    .block_move_size = 16,
-    .has_unsigned_conversions = false,
-    .function_alignment = ".p2align 4\n",
-    .loop_alignment = ".p2align 4,,10\n",
-    .opcode_name = opcode_name,
-    .register_name = register_name,
-    .make_selector = make_selector,
-    .make_emitter = make_emitter,
-};
+constexpr Machine system_v_machine(const ObjectFormat& format, bool keeps_frame_pointer) {
+    return {
+        .format = format,
+        .convention = system_v,
+        .allocation_order = system_v_order,
+        .callee_saved = set_of(rbx, rbp, r12, r13, r14, r15),
+        .frame_pointer = rbp,
+        .call_target = r11,
+        .block_move_size = 16,
+        .has_unsigned_conversions = false,
+        .keeps_frame_pointer = keeps_frame_pointer,
+        .function_alignment = ".p2align 4\n",
+        .loop_alignment = ".p2align 4,,10\n",
+        .opcode_name = opcode_name,
+        .register_name = register_name,
+        .make_selector = make_selector,
+        .make_emitter = make_emitter,
+    };
+}
+
+constexpr Machine linux_machine = system_v_machine(elf_format, false);
+// Apple's tools walk the chain of frames, and its assembler misreads the unwind data of an epilogue without one.
+constexpr Machine apple_machine = system_v_machine(mach_o_format, true);
 
 // xmm5 is the emitter's scratch register.
 constexpr Register microsoft_order[] = {
@@ -69,6 +76,7 @@ constexpr TargetTraits traits{
 } // namespace
 
 constinit const Target linux_target{"x86_64-linux-gnu", "amd64_sysv", traits, native_generator<linux_machine>};
+constinit const Target apple_target{"x86_64-apple-darwin", "amd64_apple", traits, native_generator<apple_machine>};
 constinit const Target windows_target{"x86_64-w64-windows-gnu", "amd64_win", traits, native_generator<windows_machine>};
 
 } // namespace qbecc::amd64

@@ -12,7 +12,8 @@ namespace qbecc::arm64 {
 
 void Arm64Emitter::part(Part which, const Address& address) {
     constexpr std::string_view elf_prefixes[] = {"", ":lo12:", ":got:", ":got_lo12:", ":gottprel:", ":gottprel_lo12:"};
-    constexpr std::string_view mach_o_suffixes[] = {"@PAGE", "@PAGEOFF", "@GOTPAGE", "@GOTPAGEOFF", "@TLVPPAGE", "@TLVPPAGEOFF"};
+    constexpr std::string_view mach_o_suffixes[] = {"@PAGE",       "@PAGEOFF",  "@GOTPAGE",
+                                                    "@GOTPAGEOFF", "@TLVPPAGE", "@TLVPPAGEOFF"};
     if (!is_apple()) text() << elf_prefixes[raw(which)];
     write_anchor(address);
     if (is_apple()) text() << mach_o_suffixes[raw(which)];
@@ -21,6 +22,7 @@ void Arm64Emitter::part(Part which, const Address& address) {
 
 /// For an entry of a table, this goes on to load the entry.
 void Arm64Emitter::write_page(Register result, Part which, const Address& address) {
+    if (result == scratch_register) in_scratch_ = {no_register};
     text() << "\tadrp " << register_name(result) << ',';
     part(which, address);
     text() << '\n';
@@ -48,7 +50,8 @@ void Arm64Emitter::write_sum(Register result, Place place) {
 
 void Arm64Emitter::write_address(const MachineInst& inst) {
     const Address& address = inst.address;
-    if (address.kind == Address::Kind::Slot) return write_sum(inst.result, place_of(frame().objects[address.slot()], address.offset));
+    if (address.kind == Address::Kind::Slot)
+        return write_sum(inst.result, place_of(frame().objects[address.slot()], address.offset));
     if (address.kind == Address::Kind::Symbol && !native_.assembly.is_direct(address.symbol()))
         return write_page(inst.result, Part::TablePage, address);
     write_page(inst.result, Part::Page, address);
@@ -115,9 +118,13 @@ bool Arm64Emitter::pair_with_open_access(const Transfer& transfer, Place place) 
     const Transfer& first = open_access_.transfer;
     int64_t size = transfer.size;
     int64_t lower = std::min(place.offset, open_access_.place.offset);
-    if (place.base != open_access_.place.base || std::abs(place.offset - open_access_.place.offset) != size) return false;
-    if (first.is_store != transfer.is_store || first.size != size || first.signed_size != transfer.signed_size) return false;
-    if (size < 4 || is_float(first.data) != is_float(transfer.data) || lower % size != 0 || !fits_signed(lower / size, 7)) return false;
+    if (place.base != open_access_.place.base || std::abs(place.offset - open_access_.place.offset) != size)
+        return false;
+    if (first.is_store != transfer.is_store || first.size != size || first.signed_size != transfer.signed_size)
+        return false;
+    if (size < 4 || is_float(first.data) != is_float(transfer.data) || lower % size != 0 ||
+        !fits_signed(lower / size, 7))
+        return false;
     if (!first.is_store && (first.data == place.base || first.data == transfer.data)) return false;
     rewrite_open_access([&] {
         place.offset == lower ? begin_access(transfer, first.data) : begin_access(first, transfer.data);
@@ -132,7 +139,9 @@ bool Arm64Emitter::step_open_access(const MachineInst& inst) {
     Place place = open_access_.place;
     int64_t step = inst.opcode == Add ? inst.immediate : -inst.immediate;
     if (inst.result != place.base || inst.inputs[0] != place.base || inst.inputs[1] != no_register) return false;
-    if (open_access_.transfer.data == place.base || !fits_signed(step, 9) || (place.offset != 0 && place.offset != step)) return false;
+    if (open_access_.transfer.data == place.base || !fits_signed(step, 9) ||
+        (place.offset != 0 && place.offset != step))
+        return false;
     rewrite_open_access([&] {
         begin_access(open_access_.transfer);
         base(place.base);
@@ -145,8 +154,11 @@ void Arm64Emitter::write_access(const Transfer& transfer, Place place, bool may_
     if (is_access_open_ && may_combine && pair_with_open_access(transfer, place)) return;
     is_access_open_ = false;
     if (!is_access_offset(place.offset, transfer.size)) {
-        int64_t low = is_access_offset(place.offset & 0xfff, transfer.size) ? place.offset & 0xfff : 0;
-        write_sum(scratch_register, {place.base, place.offset - low});
+        int64_t low = place.offset & (page_size - 1);
+        if (!is_access_offset(low, transfer.size)) low = 0;
+        Place near{place.base, place.offset - low};
+        if (near != in_scratch_) write_sum(scratch_register, near);
+        in_scratch_ = near;
         place = {scratch_register, low};
     }
     size_t start = text().size();
@@ -161,7 +173,8 @@ void Arm64Emitter::write_access(const MachineInst& inst) {
     Transfer transfer{true, inst.inputs[0], inst.size};
     if (inst.opcode == Load) {
         auto width = static_cast<Width>(inst.detail);
-        transfer = {false, inst.result, width == Width::Full ? inst.size : size_of(width, Type::Long), is_signed(width) ? inst.size : 0U};
+        transfer = {false, inst.result, width == Width::Full ? inst.size : size_of(width, Type::Long),
+                    is_signed(width) ? inst.size : 0U};
     }
     bool may_combine = address.mode != volatile_mode;
     if (address.kind == Address::Kind::Slot)

@@ -156,6 +156,7 @@ void Arm64Emitter::write_move(Register to, Register from) {
 
 // One `mov` makes a logical immediate, or any 16-bit part among zeros or among ones. `movk` adds each other part.
 void Arm64Emitter::write_integer(Register result, uint64_t bits) {
+    if (result == scratch_register) in_scratch_ = {no_register};
     unsigned size = bits <= low_mask(32) ? 4 : 8;
     uint64_t all = low_mask(8 * size);
     uint64_t difference = count_parts(bits ^ all) < count_parts(bits) ? bits ^ all : bits;
@@ -230,7 +231,13 @@ bool Arm64Emitter::repeats_compare(const MachineInst& inst) {
 }
 
 void Arm64Emitter::write(const MachineInst& inst) {
-    if (repeats_compare(inst) || step_open_access(inst)) return;
+    if (!repeats_compare(inst) && !step_open_access(inst)) write_instruction(inst);
+    if (inst.result == in_scratch_.base || inst.opcode == ThreadAddress ||
+        inst.has(MachineInst::Calls | MachineInst::MovesStack))
+        in_scratch_ = {no_register};
+}
+
+void Arm64Emitter::write_instruction(const MachineInst& inst) {
     if (inst.opcode == Load || inst.opcode == Store) return write_access(inst);
     if (inst.opcode != Common::Move || (is_physical(inst.result) && is_physical(inst.inputs[0])))
         is_access_open_ = false;

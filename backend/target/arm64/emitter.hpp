@@ -17,12 +17,13 @@ private:
     struct Place {
         Register base;
         int64_t offset = 0;
+        bool operator==(const Place&) const = default;
     };
     /// What a load or store does with its register.
     struct Transfer {
         bool is_store;
         Register data;
-        unsigned size; ///< in memory
+        unsigned size;            ///< in memory
         unsigned signed_size = 0; ///< that a load extends its sign to, if it does
     };
     /// An access that is still the last instruction, and may yet become a pair or take in a change to its base.
@@ -44,6 +45,7 @@ private:
     void note_label() override {
         last_compare_.opcode = Common::Halt;
         is_access_open_ = false;
+        in_scratch_ = {no_register};
     }
     bool is_apple() const { return native_.machine.format.kind == ObjectFormat::Kind::MachO; }
 
@@ -52,6 +54,7 @@ private:
     void base(Register physical);
     void modifier(Modifier which, int64_t amount);
     void source(const MachineInst& inst);
+    void write_instruction(const MachineInst& inst);
     void write_by_form(const MachineInst& inst);
     void write_move(Register to, Register from);
     void write_integer(Register result, uint64_t bits);
@@ -76,7 +79,9 @@ private:
 
     // The frame.
     Place place_of(FrameObject object, int64_t offset = 0) const;
-    Place place_of_spill(Register name) const { return place_of({FrameObject::Area::Local, function().spill_offsets[name]}); }
+    Place place_of_spill(Register name) const {
+        return place_of({FrameObject::Area::Local, function().spill_offsets[name]});
+    }
     void write_allocate(const MachineInst& inst);
 
     /// One or two registers that the prologue saves with one instruction.
@@ -90,7 +95,8 @@ private:
     int64_t locals_size_ = 0;
     bool has_record_ = false;
 
-    MachineInst last_compare_; ///< what the flags hold, while its inputs stand
+    MachineInst last_compare_;      ///< what the flags hold, while its inputs stand
+    Place in_scratch_{no_register}; ///< what the last distant access left in the scratch register
     OpenAccess open_access_{};
     bool is_access_open_ = false;
 };

@@ -41,7 +41,7 @@ void Arm64Emitter::begin_function() {
 }
 
 void Arm64Emitter::open_frame() {
-    is_access_open_ = false;
+    note_label();
     for (size_t i = saves_.size(); i-- > 0;) {
         begin_access({true, saves_[i].low, 8}, saves_[i].high);
         if (saves_[i].offset != 0) {
@@ -63,7 +63,7 @@ void Arm64Emitter::open_frame() {
 
 // Nothing below the stack pointer is safe from a signal, so the unwinder must stop looking there.
 void Arm64Emitter::close_frame() {
-    is_access_open_ = false;
+    note_label();
     if (frame().moves_stack)
         write_sum(stack_pointer, {frame_pointer, record_size - saves_size_});
     else if (locals_size_ != 0)

@@ -7,6 +7,9 @@
 
 namespace qbecc::arm64 {
 
+/// What `adrp` counts in, and an offset of twelve bits spans.
+inline constexpr uint32_t page_size = 4096;
+
 /// Twelve bits, perhaps shifted left by twelve. A negative number fits the opposite instruction.
 constexpr bool is_arithmetic_immediate(int64_t number) {
     uint64_t magnitude = number < 0 ? -static_cast<uint64_t>(number) : number;
@@ -35,7 +38,8 @@ constexpr bool is_float_immediate(uint64_t bits, unsigned size) {
 
 /// Nine signed bits, or twelve unsigned ones that count in the access's own size.
 constexpr bool is_access_offset(int64_t offset, unsigned size) {
-    return fits_signed(offset, 9) || ((offset & (size - 1)) == 0 && fits_unsigned(offset >> std::countr_zero(size), 12));
+    return fits_signed(offset, 9) ||
+           ((offset & (size - 1)) == 0 && fits_unsigned(offset >> std::countr_zero(size), 12));
 }
 
 /// How many 16-bit parts of a long are not zero.

@@ -4,27 +4,41 @@
 
 namespace qbecc::arm64 {
 
-/// Whether an access can add the low bits of its address to the symbol's page. Those bits count in the access's size,
-/// and the alignment must show that the offset does not reach the next page.
-bool Arm64Selector::is_on_symbol_page(Value symbol, int64_t offset, unsigned size) const {
-    constexpr uint32_t page_size = 4096;
-    const SymbolInfo& info = native_.module.symbols[at(symbol).symbol()];
-    if (info.kind != SymbolKind::Data || offset < 0 || offset % size != 0) return false;
-    return offset + size <= std::min(native_.module.data[info.definition].alignment, page_size);
+/// The register for `LoadAddress` or `LoadPage` of a slot or symbol, plus an offset. Nearby accesses share it.
+Register Arm64Selector::anchored(uint8_t opcode, Value anchor, int64_t offset) {
+    if (opcode == LoadAddress && offset == 0) return (*this)(anchor);
+    MachineInst recipe = recipe_for(at(anchor));
+    recipe.opcode = opcode;
+    recipe.address.offset = static_cast<int32_t>(offset);
+    for (Register name : std::span(anchors_).first(std::min(anchor_count_, anchors_.size()))) {
+        const MachineInst& known = out().recipe_of(name);
+        if (known.opcode == opcode && known.address.offset == offset && known.address.anchor == recipe.address.anchor &&
+            known.address.kind == recipe.address.kind)
+            return name;
+    }
+    return anchors_[anchor_count_++ % anchors_.size()] = with_recipe(Type::Long, recipe);
 }
 
-Register Arm64Selector::page_of(Value symbol) {
-    if (pages_.empty()) pages_.assign(function().value_count(), no_register);
-    Register& page = pages_[raw(symbol)];
-    if (page == no_register) page = with_recipe(Type::Long, {.opcode = LoadPage, .address = Address::of(at(symbol).symbol())});
-    return page;
+/// An access can add the low bits of a symbol's address to its page, if they count in the size of the access. That
+/// pays where one page serves for the whole datum, or nothing else wants its address.
+bool Arm64Selector::set_paged_address(MachineInst& inst, Value symbol, int64_t offset, unsigned size) {
+    const SymbolInfo& info = native_.module.symbols[at(symbol).symbol()];
+    if (info.kind != SymbolKind::Data || offset < 0 || offset % size != 0 || size > 8) return false;
+    const Data& datum = native_.module.data[info.definition];
+    bool is_on_first_page = std::max<uint64_t>(datum.size, offset + size) <= std::min(datum.alignment, page_size);
+    if (datum.alignment < size || !(is_on_first_page || has_one_use(symbol))) return false;
+    inst.address = Address::of(at(symbol).symbol());
+    inst.address.offset = static_cast<int32_t>(offset);
+    inst.inputs[1] = anchored(LoadPage, symbol, is_on_first_page ? 0 : offset);
+    return true;
 }
 
 /// An index may be an extended word, and may be scaled by the size of the access.
 Arm64Selector::Source Arm64Selector::match_index(Value value, unsigned size) const {
     Source index{value};
     auto scale = static_cast<unsigned>(std::countr_zero(size));
-    if (shift_count(value, Op::ShiftLeft) == scale && is_in_this_loop(value)) index = {at(value).args[0], Modifier::Left, scale};
+    if (shift_count(value, Op::ShiftLeft) == scale && is_in_this_loop(value))
+        index = {at(value).args[0], Modifier::Left, scale};
     Source inner = match_extension(index.value);
     bool is_word = inner.modifier == Modifier::Signed32 || inner.modifier == Modifier::Unsigned32;
     return is_word ? Source{inner.value, inner.modifier, index.amount} : index;
@@ -32,7 +46,8 @@ Arm64Selector::Source Arm64Selector::match_index(Value value, unsigned size) con
 
 bool Arm64Selector::set_indexed_address(MachineInst& inst, Value sum, int64_t offset, unsigned size) {
     const Inst& add = at(sum);
-    if (add.op != Op::Add || is_constant(add.args[1]) || !is_in_this_loop(sum) || !is_only_an_address(sum)) return false;
+    if (add.op != Op::Add || is_constant(add.args[1]) || !is_in_this_loop(sum) || !is_only_an_address(sum))
+        return false;
     Value base = add.args[0];
     Source index = match_index(add.args[1], size);
     if (!index.is_modified()) {
@@ -46,39 +61,38 @@ bool Arm64Selector::set_indexed_address(MachineInst& inst, Value sum, int64_t of
             return false; // the addition absorbs an instruction, and costs no more than that one would
         }
     }
-    if (offset == 0) {
-        inst.inputs[1] = (*this)(base);
-    } else if (at(base).op == Op::SlotAddress && is_anchor(base, offset) && has_one_use(sum)) {
-        MachineInst recipe = recipe_for(at(base));
-        recipe.address.offset = static_cast<int32_t>(offset);
-        inst.inputs[1] = with_recipe(Type::Long, recipe);
-    } else {
+    // An anchor takes in the offset where that is free, or is done once for a whole loop.
+    bool is_cheap =
+        at(base).op == Op::SlotAddress || has_one_use(base) || loops().innermost[current_block()] != none<Loop>;
+    if (offset != 0 && !(is_anchor(base, offset) && is_cheap && (has_one_use(sum) || index.is_modified())))
         return false;
-    }
+    inst.inputs[1] = anchored(LoadAddress, base, offset);
     inst.inputs[2] = (*this)(index.value);
     inst.address = {Address::Kind::Registers, static_cast<uint8_t>(index.amount), static_cast<uint8_t>(index.modifier)};
     return true;
 }
 
 void Arm64Selector::set_address(MachineInst& inst, Value address, int64_t offset, unsigned size) {
-    if (const Inst& add = at(address); add.op == Op::Add && is_constant(add.args[1]) && fits_signed(at(add.args[1]).integer(), 30)) {
+    if (const Inst& add = at(address);
+        add.op == Op::Add && is_constant(add.args[1]) && fits_signed(at(add.args[1]).integer(), 30)) {
         int64_t total = offset + at(add.args[1]).integer();
         bool is_slot = at(add.args[0]).op == Op::SlotAddress && is_anchor(add.args[0], total);
-        if (is_slot || (is_access_offset(total, size) && (is_anchor(add.args[0], total) || absorbs(address, Op::Add)))) {
+        if (is_slot ||
+            (is_access_offset(total, size) && (is_anchor(add.args[0], total) || absorbs(address, Op::Add)))) {
             address = add.args[0];
             offset = total;
         }
     }
     if (set_indexed_address(inst, address, offset, size)) return;
-    const Inst& base = at(address);
-    if (base.op == Op::SlotAddress) {
-        inst.address = Address::of(base.slot());
-    } else if (is_anchor(address, offset) && is_on_symbol_page(address, offset, size)) {
-        inst.address = Address::of(base.symbol());
-        inst.inputs[1] = page_of(address);
+    if (at(address).op == Op::SlotAddress) {
+        inst.address = Address::of(at(address).slot());
     } else {
+        bool is_symbol = is_anchor(address, offset);
+        if (is_symbol && set_paged_address(inst, address, offset, size)) return;
+        int64_t pages = is_symbol && !is_access_offset(offset, size) ? offset - (offset & (page_size - 1)) : 0;
         inst.address = {.kind = Address::Kind::Registers};
-        inst.inputs[1] = (*this)(address);
+        inst.inputs[1] = anchored(LoadAddress, address, pages);
+        offset -= pages;
     }
     inst.address.offset = static_cast<int32_t>(offset);
 }
@@ -99,9 +113,9 @@ void Arm64Selector::select_store(Value store) {
     const Inst& inst = at(store);
     Value stored = inst.args[1];
     if (absorbs(stored, Op::Cast) && inst.width() == Width::Full) stored = at(stored).args[0];
-    Register data = equals(stored, 0)     ? zero_register
+    Register data = equals(stored, 0)                                  ? zero_register
                     : is_constant(stored) && inst.type == Type::Single ? constant(Type::Word, at(stored).bits())
-                                          : (*this)(stored);
+                                                                       : (*this)(stored);
     address_like(emit(Store, inst.access_size(), no_register, data), store, inst.access_size());
 }
 
@@ -122,7 +136,7 @@ void Arm64Selector::select_blit(Value blit) {
 void Arm64Selector::select_thread_address(Value value) {
     Symbol symbol = at(at(value).args[0]).symbol();
     bool is_apple = native_.machine.format.kind == ObjectFormat::Kind::MachO;
-    bool calls = is_apple || native_.assembly.thread_model(symbol) == ThreadModel::GeneralDynamic;
+    bool calls = native_.assembly.thread_model(symbol) == ThreadModel::GeneralDynamic;
     Register result = (*this)(value);
     MachineInst& made = emit(ThreadAddress, 8, calls ? no_register : result);
     made.address = Address::of(symbol);
@@ -136,7 +150,8 @@ void Arm64Selector::select_switch(Value value) {
     Register distance = temporary();
     Register target = temporary();
     Source index = match_extension(at(value).args[0]);
-    if (index.modifier != Modifier::Signed32 && index.modifier != Modifier::Unsigned32) index = {at(value).args[0], Modifier::Left};
+    if (index.modifier != Modifier::Signed32 && index.modifier != Modifier::Unsigned32)
+        index = {at(value).args[0], Modifier::Left};
     MachineInst& load = emit(Load, 8, distance, no_register, table, (*this)(index.value));
     load.detail = raw(Width::Signed32);
     load.address = {Address::Kind::Registers, 2, static_cast<uint8_t>(index.modifier)};

@@ -36,7 +36,7 @@ private:
         explicit operator bool() const { return width != 0; }
     };
 
-    void begin_function(Arena& /*scratch*/) override { pages_.clear(); }
+    void begin_function(Arena& /*scratch*/) override { anchor_count_ = 0; }
     void select(Value value) override;
     MachineInst recipe_for(const Inst& floating) override;
     bool is_free(Value conversion) override;
@@ -87,8 +87,8 @@ private:
     void select_extend(Value value);
 
     // Memory.
-    bool is_on_symbol_page(Value symbol, int64_t offset, unsigned size) const;
-    Register page_of(Value symbol);
+    Register anchored(uint8_t opcode, Value anchor, int64_t offset);
+    bool set_paged_address(MachineInst& inst, Value symbol, int64_t offset, unsigned size);
     Source match_index(Value value, unsigned size) const;
     bool set_indexed_address(MachineInst& inst, Value sum, int64_t offset, unsigned size);
     void set_address(MachineInst& inst, Value address, int64_t offset, unsigned size);
@@ -111,7 +111,8 @@ private:
     bool select_bit_branch(Value value, Code code);
     void select_branch(Value test);
 
-    std::vector<Register> pages_; ///< for each value that is a symbol, once one is wanted
+    std::array<Register, 32> anchors_{}; ///< the latest that `anchored` made, in a ring
+    size_t anchor_count_ = 0;
 };
 
 } // namespace qbecc::arm64
