@@ -17,8 +17,9 @@ constexpr int free_growth = 3; ///< too little to weigh
 constexpr int base_allowance = 10;
 constexpr int loop_allowance = 40; ///< for each of the first two levels of loop around the call
 constexpr int constant_allowance = 50;
-constexpr int memory_allowance = 16; ///< for a slot or aggregate that may then be promoted
-constexpr int shared_allowance = 80; ///< for all the calls of a local function together
+constexpr int callee_allowance = 120; ///< for a function whose address it passes, which may then be inlined
+constexpr int memory_allowance = 16;  ///< for a slot or aggregate that may then be promoted
+constexpr int shared_allowance = 80;  ///< for all the calls of a local function together
 constexpr uint32_t largest_copied = 200;
 constexpr uint32_t largest_moved = 1500; ///< of a function with one use
 constexpr uint32_t largest_caller = 12000;
@@ -90,7 +91,7 @@ private:
             for (Value value : function_.instructions(block)) {
                 ++size_;
                 if (function_[value].op != Op::Call) continue;
-                may_recurse_ = may_recurse_ || may_recurse(function_, value, context_);
+                if (recursive_calls_ < 2) recursive_calls_ += may_recurse(function_, value, context_);
                 if (only_exposed && function_[value].detail != was_indirect) continue;
                 function_[value].detail = is_direct(function_, value) ? 0 : was_indirect;
                 const FunctionSummary* callee = summary_of_callee(function_, value, context_);
@@ -117,6 +118,8 @@ private:
             if (i >= callee.parameters.size() || callee.parameters[i].is_aggregate() ||
                 (function_[arguments[i]].op == Op::SlotAddress && !callee.effects.captures(i)))
                 total += memory_allowance;
+            else if ((callee.called_parameters >> i & 1) != 0 && function_[arguments[i]].op == Op::SymbolAddress)
+                total += callee_allowance;
             else if ((callee.deciding_parameters >> i & 1) != 0 && is_constant(arguments[i]))
                 total += constant_allowance;
         }
@@ -129,11 +132,14 @@ private:
     void choose_sites() {
         uint64_t own_frame = 0;
         for (const SlotInfo& slot : function_.slots) own_frame += slot.size;
-        uint64_t frame_budget = own_frame + (may_recurse_ ? free_recursive_frame_growth : free_frame_growth);
+        uint64_t frame_growth = 0;
         int budget = std::max(least_budget, static_cast<int>(size_));
         auto choose = [&](Site& site) {
-            if (site.callee->frame_size > frame_budget) return;
-            frame_budget -= site.callee->frame_size;
+            // A recursion that can only pass through this callee holds its frame anyway.
+            bool may_pile_up = recursive_calls_ > (site.callee->may_recurse ? 1 : 0);
+            uint64_t limit = own_frame + (may_pile_up ? free_recursive_frame_growth : free_frame_growth);
+            if (site.callee->frame_size != 0 && frame_growth + site.callee->frame_size > limit) return;
+            frame_growth += site.callee->frame_size;
             size_ += std::max(site.growth, 0);
             site.is_chosen = true;
         };
@@ -246,7 +252,7 @@ private:
     List<Site> sites_;
     List<Block> blocks_;
     uint32_t size_ = 0;
-    bool may_recurse_ = false;
+    uint32_t recursive_calls_ = 0; ///< up to two
 };
 
 } // namespace

@@ -6,6 +6,7 @@ namespace {
 constexpr int step_limit = 160; ///< events that one search may pass
 constexpr int steps_per_block = 3;
 constexpr size_t widest_merge = 6;
+constexpr unsigned twin_limit = 8; ///< phis that a new one is compared with
 constexpr size_t data_item_limit = 64;
 
 uint32_t filter_of(const Access& access) {
@@ -134,6 +135,12 @@ Value KnownMemory::fetch(Source source, Folder& folder, Value position) {
             fetch(incoming_[first + i], elsewhere, function_.terminator(function_.predecessors(block)[i].block));
     if (std::all_of(values.begin(), values.begin() + count, [&](Value value) { return value == values[0]; }))
         return phis_[first] = values[0];
+    unsigned compared = 0;
+    for (Value twin : function_.phis(block)) {
+        if (std::equal(values.begin(), values.begin() + count, function_.operands(twin).begin()))
+            return phis_[first] = twin;
+        if (++compared == twin_limit) break;
+    }
     Value phi = function_.add_phi(block, load_.type, none<Value>, function_.location_of(position));
     std::copy_n(values.begin(), count, function_.operands(phi).begin());
     return phis_[first] = phi;

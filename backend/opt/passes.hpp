@@ -17,6 +17,10 @@ bool simplify_around_calls(Function& function, PassContext& context);
 bool remove_dead_code(Function& function, PassContext& context);
 /// Joins straight runs of blocks, and bypasses empty ones.
 bool tidy_blocks(Function& function, PassContext& context);
+/// The same, and it also folds constant branches and leads edges past blocks that only test or hand on a phi.
+bool take_short_cuts(Function& function, PassContext& context);
+/// Moves computations and loads into the side of a branch that uses them.
+bool sink_code(Function& function, PassContext& context);
 /// Removes stores to private memory that nothing reads.
 bool remove_dead_stores(Function& function, PassContext& context);
 bool inline_calls(Function& function, PassContext& context);

@@ -9,9 +9,11 @@ namespace {
 using enum Pass::When;
 
 constexpr Pass opening_passes[] = {
-    {"promote", promote_slots, Always, "MN"}, // first: memory hides values from every later pass
+    {"short-cuts", take_short_cuts, FromO1},  // front ends leave more empty blocks than full ones
+    {"promote", promote_slots, Always, "MN"}, // memory hides values from every later pass
     {"inline", inline_calls, FromO1},         // needs only the constant arguments that promotion exposed
-    {"promote", promote_slots, AfterChange},  // takes the slots that were passed to what is now inlined
+    {"short-cuts", take_short_cuts, AfterChange},
+    {"promote", promote_slots, AfterChange}, // takes the slots that were passed to what is now inlined
 };
 
 constexpr Pass simplifying_passes[] = {
@@ -37,9 +39,11 @@ constexpr Pass early_passes[] = {
 /// For functions that are emitted.
 constexpr Pass late_passes[] = {
     {"recursion", inline_recursion, FromO2}, // late, so that callers inline the smaller form
-    {"simplify", simplify, AfterChange},          {"dead-code", remove_dead_code, AfterChange},
+    {"simplify", simplify, AfterChange},
+    {"dead-code", remove_dead_code, AfterChange},
+    {"tidy", tidy_blocks, AfterChange},
     {"combine", combine_bytes, FromO1}, // after inlining, as a merged load would make its function an accessor
-    {"dead-code", remove_dead_code, AfterChange}, {"tidy", tidy_blocks, FromO1},
+    {"dead-code", remove_dead_code, AfterChange},
 };
 
 /// These copy blocks, and leave the copies to the simplifier.
@@ -62,9 +66,12 @@ constexpr unsigned unrolling_limit = 3;
 constexpr Pass closing_passes[] = {
     {"switches", recover_switches, FromO1}, // before a select swallows one of the tests
     {"division", lower_division, FromO1},   // late, as a quotient's range is easier to see than a product's
-    {"if-convert", convert_ifs, FromO1},     {"hoist", hoist_invariants, FromO1},
+    {"if-convert", convert_ifs, FromO1},
+    {"hoist", hoist_invariants, FromO1},
     {"induction", reduce_induction, FromO2}, // needs the invariant parts of an index outside the loop
-    {"dead-code", remove_dead_code, FromO1}, {"tidy", tidy_blocks, FromO1},
+    {"dead-code", remove_dead_code, FromO1},
+    {"sink", sink_code, FromO2}, // after the selects are made, as it fills the arms that they would replace
+    {"tidy", tidy_blocks, FromO1},
     {"tail-calls", mark_tail_calls, FromO1},
 };
 

@@ -17,6 +17,13 @@ std::shared_ptr<const FunctionSummary> summarise(const Function& function, PassC
 /// compiles such a function last, from this copy, and only if something still refers to it.
 const Function* kept_body(const FunctionSummary& summary);
 
+/// Whether some path reaches a return, given what is known of the callees.
+bool may_return(const Function& function, PassContext& context);
+/// Stands in for an unfinished function that is known never to return.
+const FunctionSummary& dead_end_summary();
+/// Whether the C library has a function of this name that never returns.
+bool is_library_dead_end(std::string_view name);
+
 /// The rest of the target-independent work, which only functions that are emitted need.
 void optimise_late(Function& function, PassContext& context);
 

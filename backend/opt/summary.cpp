@@ -1,6 +1,8 @@
 // Summaries of optimised functions, and of the C library's.
 #include "opt/summary.hpp"
 
+#include <utility>
+
 #include "opt/aliases.hpp"
 #include "opt/body_copier.hpp"
 #include "opt/pipeline.hpp"
@@ -30,18 +32,29 @@ constexpr LibraryFunction library[] = {
     {"siglongjmp", "lw", ends},   {"__assert_fail", "llwl", ends},
 };
 
+const LibraryFunction* find_in_library(std::string_view name) {
+    for (const LibraryFunction& known : library)
+        if (known.name.size() == name.size() && known.name.back() == name.back() && known.name == name) return &known;
+    return nullptr;
+}
+
 Effects library_effects(std::string_view name, AbiType result, std::span<const AbiType> types) {
+    const LibraryFunction* known = find_in_library(name);
+    if (known == nullptr) return {};
     auto is_spelled = [](const AbiType& type, char letter) {
         return letter_of(type.type) == letter && type == AbiType{type.type};
     };
-    for (const auto& [known, letters, effects] : library) {
-        if (known != name) continue;
-        bool fits = std::equal(types.begin(), types.end(), letters.begin(), letters.end(), is_spelled) &&
-                    !result.is_aggregate() &&
-                    (!effects.returns_first_argument || result.type == Type::None || result.type == Type::Long);
-        return fits ? effects : Effects{};
-    }
-    return {};
+    bool fits =
+        std::equal(types.begin(), types.end(), known->parameters.begin(), known->parameters.end(), is_spelled) &&
+        !result.is_aggregate() &&
+        (!known->effects.returns_first_argument || result.type == Type::None || result.type == Type::Long);
+    return fits ? known->effects : Effects{};
+}
+
+const FunctionSummary* summary_of_symbol(const Function& function, Value call, const PassContext& context) {
+    const Inst& callee = function[function.operands(call)[0]];
+    if (callee.op != Op::SymbolAddress || is_thread_local(callee.symbol_access())) return nullptr;
+    return context.callees.summary_of(callee.symbol());
 }
 
 /// About how many machine instructions it takes.
@@ -156,9 +169,12 @@ private:
         auto operands = function_.operands(call);
         auto types = function_.parameters(function_.signature_of(call));
         effects_.captured |= sources_[operands[0]].any;
-        summary_.deciding_parameters |= sources_[operands[0]].alone;
-        for (uint32_t i = 0; i + 1 < operands.size(); ++i) {
+        summary_.called_parameters |= sources_[operands[0]].alone;
+        const FunctionSummary* known = summary_of_callee(function_, call, context_);
+        uint32_t called = known != nullptr && known->body != nullptr ? known->called_parameters : 0;
+        for (uint32_t i = 0; i + 1 < operands.size(); ++i, called >>= 1) {
             Value argument = operands[i + 1];
+            if ((called & 1) != 0) summary_.called_parameters |= sources_[argument].alone;
             if (i >= types.size() || types[i].is_aggregate())
                 (i < types.size() ? effects_.reads : effects_.writes) |= !is_own_memory(argument);
             else if (callee.captures(i))
@@ -235,9 +251,7 @@ bool FunctionSummary::fits(const Function& caller, Value call) const {
 }
 
 const FunctionSummary* summary_of_callee(const Function& function, Value call, const PassContext& context) {
-    const Inst& callee = function[function.operands(call)[0]];
-    if (callee.op != Op::SymbolAddress || is_thread_local(callee.symbol_access())) return nullptr;
-    const FunctionSummary* summary = context.callees.summary_of(callee.symbol());
+    const FunctionSummary* summary = summary_of_symbol(function, call, context);
     return summary != nullptr && summary->fits(function, call) ? summary : nullptr;
 }
 
@@ -252,8 +266,40 @@ Effects effects_of(const Function& function, Value call, const PassContext& cont
         const Signature& signature = function.signature_of(call);
         return library_effects(name, signature.result, function.parameters(signature));
     }
-    const FunctionSummary* summary = summary_of_callee(function, call, context);
-    return summary == nullptr ? Effects{} : summary->effects;
+    const FunctionSummary* summary = summary_of_symbol(function, call, context);
+    if (summary == nullptr) return {};
+    return summary->fits(function, call) ? summary->effects : Effects{.may_return = summary->effects.may_return};
+}
+
+bool is_library_dead_end(std::string_view name) {
+    const LibraryFunction* known = find_in_library(name);
+    return known != nullptr && !known->effects.may_return;
+}
+
+const FunctionSummary& dead_end_summary() {
+    static const FunctionSummary summary{.effects = ends, .may_recurse = true};
+    return summary;
+}
+
+bool may_return(const Function& function, PassContext& context) {
+    Table<Block, bool> is_reached(context.scratch, function.block_count());
+    List<Block> pending(context.scratch);
+    for (pending.push(Function::entry); !pending.empty();) {
+        Block block = pending.pop();
+        Value value = function.first(block);
+        while (value != function.terminator(block) &&
+               (function[value].op != Op::Call || effects_of(function, value, context).may_return))
+            value = function.next(value);
+        const Inst& end = function[value];
+        if (end.op == Op::Return) return true;
+        if (end.op == Op::Call) continue;
+        auto exits = function.successors(block);
+        if (end.op == Op::Branch && function.is_constant(end.args[0]))
+            exits = exits.subspan(function[end.args[0]].bits() == 0, 1);
+        for (Edge exit : exits)
+            if (!std::exchange(is_reached[exit.block], true)) pending.push(exit.block);
+    }
+    return false;
 }
 
 std::shared_ptr<const FunctionSummary> summarise(const Function& function, PassContext& context) {

@@ -25,16 +25,17 @@ struct Effects {
 
 struct FunctionSummary {
     Effects effects;
-    std::vector<AbiType> parameters;
-    AbiType result;
+    std::vector<AbiType> parameters{};
+    AbiType result{};
     uint32_t named_count = Signature::not_variadic;
 
-    std::unique_ptr<Function> body; ///< null unless a caller may inline it
-    uint32_t size = 0;              ///< about as many machine instructions
-    uint64_t frame_size = 0;        ///< of the slots and aggregates that would stay in memory once inlined
-    /// One bit for each parameter that decides a branch, a callee or a divisor: a constant there saves work.
+    std::unique_ptr<Function> body{}; ///< null unless a caller may inline it
+    uint32_t size = 0;                ///< about as many machine instructions
+    uint64_t frame_size = 0;          ///< of the slots and aggregates that would stay in memory once inlined
+    /// One bit for each parameter that decides a branch or a divisor: a constant there saves work.
     uint32_t deciding_parameters = 0;
-    bool is_accessor = false; ///< its only work is one load or store, which is how front ends spell `volatile`
+    uint32_t called_parameters = 0; ///< likewise for those that it calls, or that a callee does
+    bool is_accessor = false;       ///< its only work is one load or store, which is how front ends spell `volatile`
     bool is_only_called_once = false;
     bool has_loop = false;
     bool has_call = false;

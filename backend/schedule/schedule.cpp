@@ -20,6 +20,7 @@
 #include "ir/verifier.hpp"
 #include "opt/pipeline.hpp"
 #include "parse/function_parser.hpp"
+#include "schedule/dead_ends.hpp"
 
 namespace qbecc {
 namespace {
@@ -29,7 +30,7 @@ constexpr size_t source_bytes_per_thread = 16 << 10;
 constexpr size_t output_piece_size = 16 << 10;
 
 /// The used functions, each after the ones that it names, cycles apart. Of equal height, the larger goes first.
-std::vector<Symbol> callees_first(const Program& program, std::vector<Symbol> functions) {
+std::vector<Symbol> callees_first(const Program& program, std::vector<Symbol> functions, bool& has_cycle) {
     constexpr uint32_t unseen = UINT32_MAX;
     constexpr uint32_t open = 0;
     struct Visit {
@@ -59,6 +60,7 @@ std::vector<Symbol> callees_first(const Program& program, std::vector<Symbol> fu
                     enter(callee);
                     continue;
                 }
+                has_cycle |= heights[callee] == open && callee != visit.function;
                 visit.height = std::max(visit.height, heights[callee] + 1);
             }
             visit.left = visit.left.subspan(1);
@@ -128,13 +130,29 @@ private:
         std::vector<Symbol> round;
         for (const FunctionText& text : program_.functions)
             if (is_used[text.symbol]) round.push_back(text.symbol);
-        if (is_optimising_) round = callees_first(program_, std::move(round));
+        bool has_cycle = false;
+        if (is_optimising_) round = callees_first(program_, std::move(round), has_cycle);
+        is_dead_end_.assign(module_.symbols.size(), false);
+        if (has_cycle) find_dead_ends(program_, round, is_dead_end_, [&](Symbol symbol) { return returns(symbol); });
         for (uint32_t i = 0; i < round.size(); ++i) states_[raw(round[i])].position = i;
         for (const FunctionText& text : program_.functions)
             if (!is_used[text.symbol] && !program_.usage[text.symbol].is_optional) round.push_back(text.symbol);
         for (Symbol symbol : module_.symbols.indices())
             if (program_.is_root(symbol, !is_optimising_)) need(symbol);
         return round;
+    }
+
+    /// An error in the function is reported when its turn comes.
+    bool returns(Symbol symbol) {
+        if (workers_.empty()) workers_.push_back(std::make_unique<Worker>(*this));
+        Function& function = workers_[0]->function;
+        PassContext& context = workers_[0]->context;
+        Problems problems(1);
+        bool result =
+            !parse_function(program_, program_.text_of(symbol), function, context.flow, context.scratch, problems) ||
+            may_return(function, context);
+        context.scratch.reset();
+        return result;
     }
 
     void need(Symbol symbol) {
@@ -202,8 +220,8 @@ private:
 
     const FunctionSummary* summary_of(Symbol symbol, uint32_t horizon) {
         const SymbolState& state = states_[raw(symbol)];
-        if (state.position >= horizon) return nullptr;
         if (job_.options.linking == Linking::SharedLibrary && module_.symbols[symbol].is_exported) return nullptr;
+        if (state.position >= horizon) return is_dead_end_[symbol] != 0 ? &dead_end_summary() : nullptr;
         if (!state.is_summarised) {
             std::unique_lock lock(summary_mutex_);
             summary_added_.wait(lock, [&] { return state.is_summarised || is_stopped_; });
@@ -331,6 +349,7 @@ private:
     const bool is_optimising_;
     bool is_first_round_ = true;
     std::vector<SymbolState> states_;
+    Pool<Symbol, uint8_t> is_dead_end_;
     std::vector<std::unique_ptr<Worker>> workers_;
     std::atomic<uint32_t> next_task_ = 0;
     std::atomic<bool> is_stopped_ = false;
