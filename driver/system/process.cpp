@@ -66,7 +66,7 @@ Process::Process(const Command& command, Pipes pipes) {
     std::vector<char*> arguments = argument_vector(command);
     std::vector<char*> environment = environment_vector(command);
     Pipe input = pipes == Pipes::InputAndErrors ? open_pipe(arguments[0]) : Pipe();
-    Pipe output = pipes != Pipes::None ? open_pipe(arguments[0]) : Pipe();
+    Pipe output = pipes != Pipes::None && pipes != Pipes::Silent ? open_pipe(arguments[0]) : Pipe();
     input_ = std::move(input.writing);
     output_ = std::move(output.reading);
 
@@ -82,6 +82,9 @@ Process::Process(const Command& command, Pipes pipes) {
     if (output_ && error == 0)
         error = posix_spawn_file_actions_adddup2(&actions, output.writing.number(),
                                                  pipes == Pipes::Output ? STDOUT_FILENO : STDERR_FILENO);
+    for (int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+        if (pipes == Pipes::Silent && error == 0)
+            error = posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     sigset_t restored = signals_to_restore();
@@ -141,6 +144,11 @@ Ending Process::wait() {
 }
 
 int run_in_foreground(const Command& command) {
+    if (!command.warm_up.empty()) {
+        Command first{command.warm_up, command.environment};
+        first.words.insert(first.words.begin(), command.words[0]);
+        Process(first, Process::Pipes::Silent).wait(); // the real run will report any trouble
+    }
     Process program(command);
     std::signal(SIGINT, SIG_IGN);
     std::signal(SIGQUIT, SIG_IGN);

@@ -9,6 +9,7 @@ namespace qbecc::driver {
 struct Command {
     Words words{};       ///< the first is the program's path
     Words environment{}; ///< `NAME=VALUE`, for the names that our own environment lacks
+    Words warm_up{}; ///< arguments for a silent run first, so that the servers that it starts hold none of our streams
 };
 
 /// For people to read, quoted as a shell would need it.
@@ -26,8 +27,8 @@ std::string to_text(Ending ending);
 /// A running command. If it is not waited for, it is ended.
 class Process {
 public:
-    /// The standard streams that are pipes to us. The rest are inherited.
-    enum class Pipes { None, Output, Errors, InputAndErrors };
+    /// The standard streams that are pipes to us. The rest are inherited, or with `Silent` lead nowhere.
+    enum class Pipes { None, Silent, Output, Errors, InputAndErrors };
 
     explicit Process(const Command& command, Pipes pipes = Pipes::None);
 

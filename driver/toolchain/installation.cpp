@@ -248,7 +248,7 @@ Words Installation::expand(const Patterns& patterns, const Variables& extra) con
 }
 
 Command Installation::command_for(const Tool& tool, std::string path) const {
-    Command command{expand(tool.arguments), expand(tool.environment)};
+    Command command{expand(tool.arguments), expand(tool.environment), expand(tool.warm_up)};
     command.words.insert(command.words.begin(), std::move(path));
     return command;
 }

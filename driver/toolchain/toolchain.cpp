@@ -27,6 +27,7 @@ constexpr std::pair<std::string_view, std::string Toolchain::*> text_keys[] = {
 constexpr std::pair<std::string_view, Patterns Tool::*> tool_keys[] = {
     {"arguments", &Tool::arguments},
     {"environment", &Tool::environment},
+    {"warm_up", &Tool::warm_up},
     {"package", &Tool::package},
 };
 

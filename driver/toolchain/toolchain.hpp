@@ -39,6 +39,7 @@ struct Tool {
     Pattern program;
     Patterns arguments;
     Patterns environment;
+    Patterns warm_up;
     Patterns package;
     unsigned minimum_version = 0;
     bool is_native_only = false;

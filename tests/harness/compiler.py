@@ -71,6 +71,11 @@ class Target:
     def option(self) -> str:
         return f"--toolchain={self.toolchain}" if self.toolchain else f"--target={self.triple}"
 
+    @property
+    def portable_runtime(self) -> list[str]:
+        """Options for a program that needs no C library, but takes `%l` to be 64 bits as Windows' library does not."""
+        return ["--runtime=tiny"] if "windows" in self.triple else []
+
 
 def parse_target(line: str) -> Target:
     triple, *words = re.findall(r"[\w.-]+", line)

@@ -18,7 +18,7 @@ BATCH_SIZE = 48
 TIMEOUT_SECONDS = 60
 INTERPRETER_FAULT = 70
 WINDOWS_TRAP = 0x1D  # the low byte of STATUS_ILLEGAL_INSTRUCTION
-END_OF_FUNCTION = r"^\s*(?:\.size|\.cfi_endproc|\.seh_endproc)\b|\Z"
+END_OF_FUNCTION = r"^\s*(?:\.size|\.cfi_endproc|\.seh_endproc|\.def)\b|\Z"
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,8 @@ class Runner:
     def build_alone(self, test: IlTest, target: Target, level: str) -> list[Result]:
         """Goes as far as the installed tools allow. A program that cannot run is skipped, unless it fails before."""
         place = f"{target.triple} {level}"
-        command = [str(test.path), target.option, level, "--verify", *test.flags]
+        runtime = [] if test.needs_libc or test.driver else target.portable_runtime
+        command = [str(test.path), target.option, *runtime, level, "--verify", *test.flags]
         lack = None
         if not target.links:
             lack = "no assembler or linker"
@@ -193,7 +194,7 @@ class Runner:
     def shared_failure(self, tests: Sequence[IlTest], target: Target, level: str) -> str | None:
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "tests.ssa").write_bytes(encode(batch.join(tests)))
-            command = [f"{scratch}/tests.ssa", target.option, level, "--verify", *tests[0].flags]
+            command = [f"{scratch}/tests.ssa", target.option, *target.portable_runtime, level, "--verify", *tests[0].flags]
             if not target.runs:
                 return failed_to_build(self.qbecc(*command, "-o", f"{scratch}/program"))
             outcome = self.qbecc(*command, "--exec", timeout=TIMEOUT_SECONDS)
