@@ -17,14 +17,23 @@ constexpr float highest_frequency = 1e7F;
 // The weights of edges, beside 1 for an ordinary one.
 constexpr float to_failure = 1.0F / 512;
 constexpr float out_of_loop = 1.0F / 12;
+constexpr float to_report = 1.0F / 40;
 constexpr float to_call = 0.5F;
 constexpr float when_equal = 0.55F;
-constexpr float when_negative = 0.4F;
+constexpr float when_null = 0.35F;
+constexpr float when_negative = 0.3F;
 
-bool never_returns(std::string_view name) {
-    constexpr std::string_view names[] = {"abort",    "exit",       "_exit",         "_Exit", "longjmp",
-                                          "_longjmp", "siglongjmp", "__assert_fail", "err",   "errx"};
-    return std::ranges::find(names, name) != std::end(names);
+/// Whether one of the name's words is what programs call the reporting of an error.
+bool names_an_error(std::string_view name) {
+    constexpr std::string_view words[] = {"abort", "assert", "die",   "err",    "error", "fail",
+                                          "fatal", "oom",    "panic", "perror", "throw"};
+    auto is_letter = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+    for (const char* start = name.begin(); start != name.end();) {
+        const char* end = std::find_if_not(start, name.end(), is_letter);
+        if (std::ranges::find(words, std::string_view(start, end)) != std::end(words)) return true;
+        start = std::find_if(end, name.end(), is_letter);
+    }
+    return false;
 }
 
 class Estimator {
@@ -36,7 +45,7 @@ public:
     void run() {
         for (uint32_t position = out_.blocks.size(); position-- > 0;) classify(static_cast<MachineBlock>(position));
         for (const MachineEdge& edge : out_.edges)
-            if (leaves_loop(edge) && !facts_[edge.to].fails) ++exit_counts_[out_.blocks[edge.from].loop];
+            if (is_ordinary_exit(edge)) ++exit_counts_[out_.blocks[edge.from].loop];
         facts_[MachineBlock{}].inflow = 1;
         for (MachineBlock block : out_.blocks.indices()) distribute(block);
     }
@@ -44,7 +53,8 @@ public:
 private:
     struct Facts {
         float inflow = 0;
-        bool fails = false; ///< every path from here ends the program, or leaves by `longjmp`
+        bool fails = false; ///< every path from here ends in `hlt`, which follows each call that cannot return
+        bool reports_error = false;
         bool calls = false;
     };
 
@@ -55,18 +65,23 @@ private:
         return loop != none<MachineLoop> && (edge.to < out_.loops[loop].header || edge.to >= out_.loops[loop].end);
     }
 
+    bool is_ordinary_exit(const MachineEdge& edge) const {
+        return leaves_loop(edge) && !facts_[edge.to].fails && !facts_[edge.to].reports_error;
+    }
+
     void classify(MachineBlock block) {
         Facts& facts = facts_[block];
         std::span<const MachineEdge> edges = out_.successors(block);
-        facts.fails = !edges.empty() && std::ranges::all_of(edges, [&](auto& edge) { return facts_[edge.to].fails; });
-        for (Value value : function_.instructions(source_of(block))) {
-            facts.fails |= function_[value].op == Op::Halt;
+        Value last = function_.terminator(source_of(block));
+        facts.fails = function_[last].op == Op::Halt ||
+                      (!edges.empty() && std::ranges::all_of(edges, [&](auto& edge) { return facts_[edge.to].fails; }));
+        if (facts.fails || out_.predecessors(block).size() != 1) return;
+        for (Value value = last; value != none<Value> && !facts.calls; value = function_.previous(value)) {
             if (function_[value].op != Op::Call) continue;
             facts.calls = true;
             const Inst& callee = function_[function_.operands(value)[0]];
-            if (callee.op != Op::SymbolAddress) continue;
-            const SymbolInfo& symbol = module_.symbols[callee.symbol()];
-            facts.fails |= symbol.kind == SymbolKind::Undefined && never_returns(symbol.name);
+            facts.reports_error =
+                callee.op == Op::SymbolAddress && names_an_error(module_.symbols[callee.symbol()].name);
         }
     }
 
@@ -75,11 +90,12 @@ private:
         if (test.op != Op::Compare) return 1;
         const Inst& right = function_[test.args[1]];
         bool is_with_zero = right.op == Op::Constant && right.bits() == 0;
+        float equal = is_with_zero && right.type == Type::Long ? when_null : when_equal;
         switch (test.condition()) {
         case Condition::Equal:
-        case Condition::FloatEqual: return when_equal;
+        case Condition::FloatEqual: return equal;
         case Condition::NotEqual:
-        case Condition::FloatNotEqual: return 1 / when_equal;
+        case Condition::FloatNotEqual: return 1 / equal;
         case Condition::Less:
         case Condition::LessEqual: return is_with_zero ? when_negative : 1;
         case Condition::Greater:
@@ -91,8 +107,9 @@ private:
     float weight_of(const MachineEdge& edge) const {
         const Facts& target = facts_[edge.to];
         if (target.fails) return to_failure;
+        if (target.reports_error) return to_report;
         if (leaves_loop(edge)) return out_of_loop;
-        return target.calls && out_.predecessors(edge.to).size() == 1 ? to_call : 1;
+        return target.calls ? to_call : 1;
     }
 
     void distribute(MachineBlock block) {
@@ -117,7 +134,7 @@ private:
         for (const MachineEdge& edge : edges) total += edge.frequency;
         for (MachineEdge& edge : edges) {
             edge.frequency *= info.frequency / total;
-            if (leaves_loop(edge) && !facts_[edge.to].fails)
+            if (is_ordinary_exit(edge))
                 edge.frequency = entries_[info.loop] / static_cast<float>(exit_counts_[info.loop]);
             facts_[edge.to].inflow += edge.frequency;
         }

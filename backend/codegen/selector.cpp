@@ -86,7 +86,7 @@ void Selector::select_block(Block block) {
     std::vector<MachineInst>& code = out_->code;
     for (Value value = function_->terminator(block); value != none<Value>; value = function_->previous(value)) {
         const Inst& inst = at(value);
-        if (facts_[value].name == no_register && !inst.has_effect()) continue;
+        if (facts_[value].name == no_register && (!inst.has_effect() || facts_[value].is_covered)) continue;
         auto start = static_cast<ptrdiff_t>(code.size());
         location_ = function_->location_of(value);
         epoch_ = facts_[value].epoch;

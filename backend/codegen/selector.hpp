@@ -63,6 +63,9 @@ protected:
     RegisterSet caller_saved() const { return ~native_.machine.callee_saved; }
 
     bool has_one_use(Value value) const { return facts_[value].use_count == 1; }
+    uint32_t use_count(Value value) const { return facts_[value].use_count; }
+    /// The current instruction's pattern has covered an earlier one with an effect.
+    void cover(Value value) { facts_[value].is_covered = true; }
     bool is_only_an_address(Value value) const { return facts_[value].use_count == facts_[value].address_use_count; }
     /// Whether the value is a slot or symbol that an `Address` with this offset can name.
     bool is_anchor(Value value, int64_t offset) const;
@@ -75,6 +78,8 @@ protected:
     bool absorbs(Value value, Op op) const {
         return at(value).op == op && has_one_use(value) && is_in_this_loop(value);
     }
+    /// Whether nothing writes to memory between two instructions of the same block.
+    bool see_same_memory(Value one, Value other) const { return facts_[one].epoch == facts_[other].epoch; }
     /// Whether the value is a load with one use, which would read the same at the current instruction.
     bool absorbs_load(Value value) const {
         return at(value).op == Op::Load && has_one_use(value) && facts_[value].epoch == epoch_;
@@ -88,7 +93,8 @@ protected:
 private:
     struct Facts {
         Register name = no_register;
-        uint32_t use_count = 0;
+        uint32_t use_count : 31 = 0;
+        uint32_t is_covered : 1 = 0;
         uint32_t address_use_count = 0;
         uint32_t epoch = 0; ///< changes with the block, and after each write to memory
     };

@@ -39,9 +39,9 @@ void Occupancy::take(RegisterSet registers, Position start, Position end) {
 namespace {
 
 // Costs, in instructions.
-constexpr float conflict_cost = 1.5F;     ///< a reload, and often a store
-constexpr float saving_cost = 1.1F;       ///< the first use of a callee-saved register
-constexpr float memory_cost = 0.6F;       ///< for each use: a value without a home is still cached
+constexpr float conflict_cost = 1.5F; ///< a reload, and often a store
+constexpr float saving_cost = 1.1F;   ///< the first use of a callee-saved register
+constexpr float memory_cost = 0.6F;   ///< for each use: a value without a home is still cached
 constexpr float recipe_discount = 0.6F;
 /// Steps allowed for each instruction, in pricing conflicts and splitting.
 constexpr int64_t work_allowed = 100;
@@ -51,17 +51,19 @@ public:
     Planner(const MachineFunction& function, const Liveness& liveness, const Webs& webs, RegisterFile& file, Plan& plan,
             Arena& scratch)
         : function_(function), liveness_(liveness), webs_(webs), file_(file), plan_(plan), scratch_(scratch),
+          wishes_(scratch, static_cast<Position>(2 * function.code.size())),
           requests_(scratch, function.registers.size()), piece_(scratch), retries_(scratch), headers_(scratch),
           used_loops_(scratch), loop_weights_(scratch, function.loops.size()),
-          visited_(scratch, function.registers.size()), budget_(work_allowed * static_cast<int64_t>(function.code.size())) {}
+          visited_(scratch, function.registers.size()),
+          budget_(work_allowed * static_cast<int64_t>(function.code.size())) {}
 
     void run() {
         survey();
         for (Register name : function_.registers.indices()) {
-            if (function_.has_recipe(name))
-                split({name, none<MachineLoop>, 0}, requests_);
-            else if (webs_[name].segment_count != 0)
-                requests_.push({name, none<MachineLoop>, webs_[name].weight});
+            if (function_.has_recipe(name)) split({name, none<MachineLoop>, 0}, requests_);
+            if (webs_[name].segment_count == 0) continue;
+            requests_.push({name, none<MachineLoop>, webs_[name].weight});
+            wish(webs_[name]);
         }
         for (uint64_t key : by_density()) {
             retries_.push(requests_[static_cast<uint32_t>(key)]);
@@ -88,7 +90,8 @@ private:
     };
 
     void contest(MachineBlock block, RegisterSet registers) {
-        if (MachineLoop loop = function_.blocks[block].loop; loop != none<MachineLoop>) plan_.loops[loop].contested |= registers;
+        if (MachineLoop loop = function_.blocks[block].loop; loop != none<MachineLoop>)
+            plan_.loops[loop].contested |= registers;
     }
 
     void survey() {
@@ -170,6 +173,23 @@ private:
         return best;
     }
 
+    /// Notes that a web would save a move in its hinted register, if no clobber rules that out.
+    void wish(const Web& web) {
+        if (web.hint == no_register || budget_ < 0) return;
+        for (const Segment& segment : web.segments())
+            if (contains(plan_.occupancy.during(segment.start, segment.end), web.hint)) return;
+        for (const Segment& segment : web.segments()) {
+            wishes_.take(set_of(web.hint), segment.start, segment.end);
+            budget_ -= (segment.end - segment.start) / 16;
+        }
+    }
+
+    Register least_wanted(std::span<const Segment> segments, RegisterSet free) const {
+        RegisterSet unwanted = free;
+        for (const Segment& segment : segments) unwanted &= ~wishes_.during(segment.start, segment.end);
+        return file_.best(unwanted != 0 ? unwanted : free);
+    }
+
     bool place(const Request& request) {
         std::span<const Segment> segments = segments_of(request);
         RegisterSet kind = function_.kind_of(request.web) & file_.allocatable;
@@ -179,11 +199,12 @@ private:
 
         Register home = webs_[request.web].hint;
         if ((free & file_.paid_for) != 0) {
-            if (!contains(free, home)) home = file_.best(free & file_.paid_for);
+            if (!contains(free, home)) home = least_wanted(segments, free & file_.paid_for);
         } else {
             float limit = memory_cost * request.weight;
             bool may_save = free != 0 && saving_cost < limit;
-            home = budget_ < 0 ? no_register : cheapest(segments, kind & file_.paid_for, may_save ? saving_cost : limit);
+            home =
+                budget_ < 0 ? no_register : cheapest(segments, kind & file_.paid_for, may_save ? saving_cost : limit);
             if (home != no_register)
                 note_conflicts(segments, home);
             else if (may_save)
@@ -207,7 +228,9 @@ private:
 
     void settle(const Request& request, std::span<const Segment> segments, Register home) {
         file_.paid_for |= set_of(home);
-        auto add_note = [&](Plan::Note& first, Register name, Register where) { first = plan_.notes.add({name, where, first}); };
+        auto add_note = [&](Plan::Note& first, Register name, Register where) {
+            first = plan_.notes.add({name, where, first});
+        };
         if (request.loop == none<MachineLoop>)
             plan_.homes[request.web] = home;
         else
@@ -215,7 +238,8 @@ private:
         for (const Segment& segment : segments) {
             plan_.occupancy.take(set_of(home), segment.start, segment.end);
             const Mark& first = marks_[segment.start / 2];
-            if (first.block == marks_[(segment.end - 1) / 2].block && segment.start != start_of(function_.blocks[first.block]))
+            if (first.block == marks_[(segment.end - 1) / 2].block &&
+                segment.start != start_of(function_.blocks[first.block]))
                 continue;
             const MachineLoop* loop = std::partition_point(headers_.begin(), headers_.end(), [&](MachineLoop header) {
                 return start_of(function_, header) < segment.start;
@@ -252,7 +276,8 @@ private:
         ++visit_;
         if (has_recipe) weigh_uses(request.web, request.loop, true);
         for (const Segment& segment : has_recipe ? std::span<const Segment>{} : segments_of(request))
-            if (std::exchange(visited_[segment.value], visit_) != visit_) weigh_uses(segment.value, request.loop, false);
+            if (std::exchange(visited_[segment.value], visit_) != visit_)
+                weigh_uses(segment.value, request.loop, false);
         while (!used_loops_.empty()) {
             MachineLoop loop = used_loops_.pop();
             float weight = std::exchange(loop_weights_[loop], 0.0F);
@@ -269,6 +294,7 @@ private:
     Plan& plan_;
     Arena& scratch_;
     Mark* marks_ = nullptr;
+    Occupancy wishes_;
     List<Request> requests_;
     List<Segment> piece_;
     List<Request> retries_;

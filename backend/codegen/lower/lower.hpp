@@ -95,5 +95,6 @@ void legalise(Function& function, const NativeModule& native, LoweredCalls& call
 
 /// Reshapes blocks for the allocator's sake: see `prepare.cpp`.
 void prepare_for_selection(Function& function, PassContext& context);
+bool sink_instructions(Function& function, PassContext& context);
 
 } // namespace qbecc

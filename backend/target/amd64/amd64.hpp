@@ -12,7 +12,7 @@ inline constexpr Register rax{0}, rcx{1}, rdx{2}, rbx{3}, rsp{4}, rbp{5}, rsi{6}
 constexpr Register xmm(unsigned number) { return float_register(number); }
 
 /// An instruction's *source* is its address if it has one, else its second input, else its immediate. A `Condition` in
-/// `detail` is one that the flags can answer: any up to `Unordered`.
+/// `detail` is one that the flags can answer: any up to `Unordered`, or one of the two below.
 enum Opcode : uint8_t {
     // The first input with the source.
     Add = Common::FirstOfTarget,
@@ -20,6 +20,8 @@ enum Opcode : uint8_t {
     And,
     Or,
     Xor,
+    AddWithCarry,
+    SubtractWithBorrow,
     Multiply,
     // The first input by the immediate, or by `cl` if constrained.
     ShiftLeft,
@@ -46,6 +48,7 @@ enum Opcode : uint8_t {
     // These set the flags from the first input and the source, or from memory and the immediate.
     Compare,
     Test,
+    BitTest,
     FloatCompare,
     // These read the flags.
     SetIf,
@@ -65,12 +68,19 @@ enum Opcode : uint8_t {
     IntegerToFloat, ///< from an integer of `detail` bytes
     LoadVector,     ///< sixteen bytes, into the vector scratch register
     StoreVector,
-    ClearVector,
+    StoreZeroVector,
     JumpIndirect,
     Allocate,
     ThreadAddress, ///< by the `ThreadModel` in `detail`
     OpcodeCount,
 };
+
+/// The sign flag, as two more conditions.
+inline constexpr Condition negative{raw(Condition::Unordered) + 1};
+inline constexpr Condition not_negative = opposite(negative);
+
+/// The `detail` of a comparison with zero whose reader looks at the zero or sign flag alone. Any arithmetic sets those.
+inline constexpr uint8_t reads_result_flags = 1;
 
 /// For `Address::mode`.
 enum AddressMode : uint8_t {

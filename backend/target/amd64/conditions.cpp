@@ -7,10 +7,7 @@ namespace qbecc::amd64 {
 /// Returns the condition under which the word is nonzero.
 Condition Amd64Selector::set_flags(Value test) {
     const Inst& inst = at(test);
-    if (inst.op != Op::Compare) {
-        test_for_zero(test, true);
-        return Condition::NotEqual;
-    }
+    if (inst.op != Op::Compare) return compare_with_zero(Condition::NotEqual, test, true);
     bool may_load = has_one_use(test);
     if (is_float(inst.condition())) return compare_floats(inst, may_load);
     return compare_integers(inst.condition(), inst.args[0], inst.args[1], may_load);
@@ -73,15 +70,86 @@ void Amd64Selector::test_for_zero(Value value, bool may_load) {
         size = size_of(inst.width(), inst.type);
         value = inst.args[0];
     }
-    emit(Compare, size, no_register, (*this)(value)).flags = MachineInst::FirstMayBeMemory;
+    MachineInst& made = emit(Compare, size, no_register, (*this)(value));
+    made.flags = MachineInst::FirstMayBeMemory;
+    made.detail = reads_result_flags;
+}
+
+// store x = (load a) op y, a; jnz x  =>  op y, (a); jnz
+bool Amd64Selector::test_by_update(Value value) {
+    if (at(current_).op != Op::Branch) return false;
+    Value store = function().previous(current_);
+    if (store != none<Value> && at(store).op == Op::Compare && store == at(current_).args[0])
+        store = function().previous(store);
+    if (store == none<Value> || at(store).op != Op::Store || at(store).args[1] != value) return false;
+    if (at(store).width() != Width::Full || !select_update(store, 2)) return false;
+    cover(store);
+    return true;
+}
+
+// (x >> n) & 1 and x & (1 << n)  =>  bt n, x
+bool Amd64Selector::test_bit(Value value) {
+    if (!absorbs(value, Op::And)) return false;
+    auto is_one = [&](Value operand) { return immediate(operand) == 1; };
+    for (unsigned side : {0, 1}) {
+        Value shifted = at(value).args[side];
+        Value other = at(value).args[1 - side];
+        const Inst& shift = at(shifted);
+        bool moves_bit_down =
+            (absorbs(shifted, Op::ShiftRight) || absorbs(shifted, Op::ShiftRightSigned)) && is_one(other);
+        bool moves_one_up = absorbs(shifted, Op::ShiftLeft) && is_one(shift.args[0]);
+        if ((!moves_bit_down && !moves_one_up) || immediate(shift.args[1])) continue;
+        Register bits = (*this)(moves_bit_down ? shift.args[0] : other);
+        emit(BitTest, size_of(shift.type), no_register, bits, (*this)(shift.args[1]));
+        return true;
+    }
+    return false;
+}
+
+/// For equality, or for the sign.
+Condition Amd64Selector::compare_with_zero(Condition condition, Value value, bool may_load) {
+    bool is_sign_test = !is_equality(condition);
+    if (may_load && !is_sign_test && test_bit(value))
+        return condition == Condition::Equal ? Condition::AboveEqual : Condition::Below;
+    if (!may_load || !test_by_update(value)) {
+        if (!is_sign_test)
+            test_for_zero(value, may_load);
+        else
+            emit(Compare, size_of(at(value).type), no_register, (*this)(value)).detail = reads_result_flags;
+    }
+    return !is_sign_test ? condition : condition == Condition::Less ? negative : not_negative;
+}
+
+// x + (a <u b)  =>  cmp b, a; adc $0, x    and likewise for a difference, or for a >=u b.
+bool Amd64Selector::select_with_carry(Value value) {
+    const Inst& inst = at(value);
+    for (unsigned side : {1, 0}) {
+        Value test = inst.args[side];
+        if (absorbs(test, Op::Extend)) test = at(test).args[0];
+        if (!absorbs(test, Op::Compare) || !is_unsigned(at(test).condition()) || (side == 0 && inst.op != Op::Add))
+            continue;
+        Condition condition = at(test).condition();
+        Value left = at(test).args[0];
+        Value right = at(test).args[1];
+        if (condition == Condition::Above || condition == Condition::BelowEqual) {
+            std::swap(left, right);
+            condition = mirrored(condition);
+        }
+        MachineInst& compare = emit(Compare, size_of(at(left).type), no_register, (*this)(left));
+        set_source(compare, right);
+        bool adds = (inst.op == Op::Add) == (condition == Condition::Below);
+        Register result = (*this)(value);
+        emit_tied(adds ? AddWithCarry : SubtractWithBorrow, size_of(inst.type), result, (*this)(inst.args[1 - side]))
+            .immediate = condition == Condition::Below ? 0 : -1;
+        return true;
+    }
+    return false;
 }
 
 Condition Amd64Selector::compare_integers(Condition condition, Value left, Value right, bool may_load) {
     std::optional<int64_t> number = immediate(right);
-    if (number == 0 && is_equality(condition)) {
-        test_for_zero(left, may_load);
-        return condition;
-    }
+    bool is_sign_test = (condition == Condition::Less || condition == Condition::GreaterEqual) && !absorbs_load(left);
+    if (number == 0 && (is_equality(condition) || is_sign_test)) return compare_with_zero(condition, left, may_load);
     if (number && may_load && absorbs_load(left) && compare_in_memory(condition, left, *number)) return condition;
     if (!number && (immediate(left) || (may_load && absorbs_whole_load(left)))) {
         std::swap(left, right);
@@ -109,7 +177,8 @@ bool Amd64Selector::select_extreme(Value value) {
     if (condition != Condition::FloatLess && condition != Condition::FloatGreater) return false;
     Register result = (*this)(value);
     Register first = (*this)(inst.args[1]);
-    emit_tied(condition == Condition::FloatLess ? FloatMinimum : FloatMaximum, size_of(inst.type), result, first, (*this)(inst.args[2]))
+    emit_tied(condition == Condition::FloatLess ? FloatMinimum : FloatMaximum, size_of(inst.type), result, first,
+              (*this)(inst.args[2]))
         .flags |= MachineInst::SecondMayBeMemory;
     return true;
 }
@@ -128,7 +197,8 @@ void Amd64Selector::select_choice(Value value) {
     }
     MachineInst& made = emit_tied(MoveIf, size_of(inst.type), result, otherwise, chosen);
     made.detail = raw(condition);
-    made.flags |= MachineInst::SecondMayBeMemory | (condition == Condition::FloatNotEqual ? 0 : MachineInst::Commutative);
+    made.flags |=
+        MachineInst::SecondMayBeMemory | (condition == Condition::FloatNotEqual ? 0 : MachineInst::Commutative);
 }
 
 } // namespace qbecc::amd64

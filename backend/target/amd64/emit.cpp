@@ -1,4 +1,6 @@
 // Instructions as text.
+#include <utility>
+
 #include "support/bits.hpp"
 #include "target/amd64/emitter.hpp"
 
@@ -6,7 +8,13 @@ namespace qbecc::amd64 {
 namespace {
 
 /// What an instruction does to the flags.
-enum class Flags : uint8_t { Kept, Spoilt, FromResult, Compared };
+enum class Flags : uint8_t {
+    Kept,
+    Spoilt,
+    ZeroAndSign, ///< those two describe the result
+    FromResult,  ///< all are as if the result were compared with zero
+    Compared,
+};
 
 struct OpcodeInfo {
     std::string_view name;
@@ -15,19 +23,19 @@ struct OpcodeInfo {
 
 // clang-format off
 constexpr OpcodeInfo opcodes[] = {
-    {"add", Flags::Spoilt}, {"sub", Flags::Spoilt}, {"and", Flags::FromResult}, {"or", Flags::FromResult},
-    {"xor", Flags::FromResult}, {"imul", Flags::Spoilt},
+    {"add", Flags::ZeroAndSign}, {"sub", Flags::ZeroAndSign}, {"and", Flags::FromResult}, {"or", Flags::FromResult},
+    {"xor", Flags::FromResult}, {"adc", Flags::Spoilt}, {"sbb", Flags::Spoilt}, {"imul", Flags::Spoilt},
     {"shl", Flags::Spoilt}, {"shr", Flags::Spoilt}, {"sar", Flags::Spoilt}, {"ror", Flags::Spoilt},
-    {"neg", Flags::Spoilt}, {"not", Flags::Kept}, {"bswap", Flags::Kept},
+    {"neg", Flags::ZeroAndSign}, {"not", Flags::Kept}, {"bswap", Flags::Kept},
     {"idiv", Flags::Spoilt}, {"div", Flags::Spoilt}, {"imul", Flags::Spoilt}, {"mul", Flags::Spoilt},
     {"add", Flags::Kept}, {"sub", Flags::Kept}, {"mul", Flags::Kept}, {"div", Flags::Kept},
     {"min", Flags::Kept}, {"max", Flags::Kept}, {"xorps", Flags::Kept},
-    {"cmp", Flags::Compared}, {"test", Flags::Compared}, {"ucomi", Flags::Compared},
+    {"cmp", Flags::Compared}, {"test", Flags::Compared}, {"bt", Flags::Compared}, {"ucomi", Flags::Compared},
     {"set", Flags::Kept}, {"cmov", Flags::Kept}, {"jump-if", Flags::Kept},
     {"imul", Flags::Spoilt}, {"update", Flags::Spoilt}, {"constant", Flags::Kept}, {"lea", Flags::Kept},
     {"load", Flags::Kept}, {"store", Flags::Kept}, {"extend", Flags::Kept}, {"cast", Flags::Kept},
     {"resize", Flags::Kept}, {"to-integer", Flags::Kept}, {"to-float", Flags::Kept},
-    {"load-vector", Flags::Kept}, {"store-vector", Flags::Kept}, {"clear-vector", Flags::Kept},
+    {"load-vector", Flags::Kept}, {"store-vector", Flags::Kept}, {"store-zero-vector", Flags::Kept},
     {"jump-indirect", Flags::Kept}, {"allocate", Flags::Spoilt}, {"thread-address", Flags::Spoilt},
 };
 static_assert(std::size(opcodes) == OpcodeCount - Add);
@@ -51,9 +59,15 @@ constexpr std::string_view float_names[] = {
 
 /// Equality of floats also needs the parity flag.
 std::string_view suffix_of(Condition condition) {
-    constexpr std::string_view suffixes[] = {"e",  "ne", "l",  "ge", "g",  "le", "b",
-                                             "ae", "a",  "be", "e",  "ne", "np", "p"};
+    constexpr std::string_view suffixes[] = {"e", "ne", "l", "ge", "g",  "le", "b", "ae",
+                                             "a", "be", "e", "ne", "np", "p",  "s", "ns"};
     return suffixes[raw(condition)];
+}
+
+Flags flags_of(const MachineInst& inst) {
+    return inst.opcode >= Add            ? opcodes[inst.opcode - Add].flags
+           : inst.opcode == Common::Move ? Flags::Kept
+                                         : Flags::Spoilt;
 }
 
 char letter_for(unsigned size) { return "bwlq"[std::countr_zero(size)]; }
@@ -131,27 +145,25 @@ void Amd64Emitter::finish(Register place, unsigned size) {
 bool Amd64Emitter::flags_already_answer(const MachineInst& compare) const {
     const MachineInst& known = flags_source_;
     if (known.opcode == no_opcode || compare.address || known.size != compare.size) return false;
-    if (known.result != no_register)
-        return compare.opcode == Compare && compare.inputs[0] == known.result && has_immediate(compare) &&
-               compare.immediate == 0;
-    return known.opcode == compare.opcode && known.inputs == compare.inputs && known.immediate == compare.immediate &&
-           !known.address;
+    if (known.result == no_register)
+        return known.opcode == compare.opcode && known.inputs == compare.inputs &&
+               known.immediate == compare.immediate && !known.address;
+    return compare.opcode == Compare && compare.inputs[0] == known.result && has_immediate(compare) &&
+           compare.immediate == 0 && (flags_of(known) == Flags::FromResult || compare.detail == reads_result_flags);
 }
 
 void Amd64Emitter::track_flags(const MachineInst& inst) {
-    Flags effect = inst.opcode >= Add            ? opcodes[inst.opcode - Add].flags
-                   : inst.opcode == Common::Move ? Flags::Kept
-                                                 : Flags::Spoilt;
-    if (effect == Flags::Compared || effect == Flags::FromResult) {
+    Flags effect = flags_of(inst);
+    bool overwrites_source = inst.result != no_register &&
+                             (inst.result == flags_source_.inputs[0] || inst.result == flags_source_.inputs[1]);
+    if (effect > Flags::Spoilt) {
         flags_source_ = inst;
-        if (effect == Flags::FromResult) flags_source_.inputs = {inst.result, no_register, no_register};
-    } else if (effect == Flags::Spoilt || is_virtual(inst.result) ||
-               (inst.result != no_register &&
-                (inst.result == flags_source_.inputs[0] || inst.result == flags_source_.inputs[1]))) {
+        if (effect != Flags::Compared) flags_source_.inputs = {inst.result, no_register, no_register};
+    } else if (effect == Flags::Spoilt || is_virtual(inst.result) || overwrites_source) {
         flags_source_.opcode = no_opcode;
     }
-    if (effect == Flags::Compared) are_flags_awaited_ = true;
-    if (inst.opcode == SetIf || inst.opcode == MoveIf) are_flags_awaited_ = false;
+    if (effect != Flags::Kept || inst.opcode == SetIf || inst.opcode == MoveIf)
+        are_flags_awaited_ = effect == Flags::Compared;
 }
 
 // Instructions.
@@ -171,7 +183,7 @@ void Amd64Emitter::write_constant(const MachineInst& inst) {
     if (is_float(inst.result) || (inst.immediate == 0 && !are_flags_awaited_)) {
         text() << (is_float(inst.result) ? "\txorps " : "\txorl ");
         operand(inst.result, 4);
-        if (!is_float(inst.result)) note_label();
+        if (!is_float(inst.result)) flags_source_.opcode = no_opcode;
     } else {
         text() << (is_word                           ? "\tmovl $"
                    : fits_signed(inst.immediate, 32) ? "\tmovq $"
@@ -183,6 +195,7 @@ void Amd64Emitter::write_constant(const MachineInst& inst) {
 
 /// A sum or small shift into a third register needs no move.
 bool Amd64Emitter::write_as_lea(const MachineInst& inst) {
+    if (inst.result == inst.inputs[0] || inst.result == inst.inputs[1]) return false;
     if (!is_physical(inst.inputs[0]) || inst.address || is_virtual(inst.inputs[1])) return false;
     MachineInst sum{.inputs = {no_register, inst.inputs[0], inst.inputs[1]},
                     .address = {.kind = Address::Kind::Registers}};
@@ -222,7 +235,7 @@ void Amd64Emitter::write_tied(MachineInst inst) {
         if (inst.opcode == MoveIf) inst.detail = raw(opposite(condition_of(inst)));
     }
     if (inst.result != inst.inputs[0]) {
-        if (write_as_lea(inst)) return;
+
         if (is_float(inst.result) || inst.size == 8) {
             write_move(inst.result, inst.inputs[0]);
         } else {
@@ -265,7 +278,6 @@ void Amd64Emitter::write_to_memory(const MachineInst& inst, std::string_view nam
 }
 
 void Amd64Emitter::write_compare(const MachineInst& inst) {
-    if (flags_already_answer(inst)) return;
     if (inst.inputs[0] == no_register) return write_to_memory(inst, opcode_name(inst.opcode));
     if (inst.opcode == Compare && has_immediate(inst) && inst.immediate == 0 && is_physical(inst.inputs[0])) {
         mnemonic("test", inst.size);
@@ -329,6 +341,7 @@ void Amd64Emitter::write_conversion(const MachineInst& inst) {
 }
 
 void Amd64Emitter::write(const MachineInst& inst) {
+    if (inst.opcode == LoadVector || inst.has(MachineInst::Calls)) is_scratch_zero_ = false;
     switch (inst.opcode) {
     case Common::Move: write_move(inst.result, inst.inputs[0]); break;
     case Common::Call:
@@ -347,7 +360,12 @@ void Amd64Emitter::write(const MachineInst& inst) {
         break;
     case Compare:
     case Test:
-    case FloatCompare: write_compare(inst); break;
+    case BitTest:
+    case FloatCompare:
+        are_flags_awaited_ = true;
+        if (flags_already_answer(inst)) return;
+        write_compare(inst);
+        break;
     case SetIf: write_set(inst); break;
     case MultiplyImmediate:
     case LoadAddress:
@@ -370,16 +388,21 @@ void Amd64Emitter::write(const MachineInst& inst) {
         memory(inst);
         finish(vector_scratch_, 8);
         break;
+    case StoreZeroVector:
+        if (!std::exchange(is_scratch_zero_, true)) write_constant({.result = vector_scratch});
+        [[fallthrough]];
     case StoreVector:
         text() << "\tmovups " << register_name(vector_scratch_) << ',';
         memory(inst);
         text() << '\n';
         break;
-    case ClearVector: write_constant({.result = vector_scratch_}); break;
+
     case JumpIndirect: text() << "\tjmp *" << register_name(inst.inputs[0]) << '\n'; break;
     case Allocate: write_allocate(inst); break;
     case ThreadAddress: write_thread_address(inst); break;
-    default: write_tied(inst);
+    default:
+        if (write_as_lea(inst)) return track_flags({.opcode = LoadAddress, .result = inst.result});
+        write_tied(inst);
     }
     track_flags(inst);
 }

@@ -18,7 +18,10 @@ protected:
     void write(const MachineInst& inst) override;
     void write_branch(const MachineInst& inst, bool inverted, MachineBlock target) override;
     void write_jump(MachineBlock target) override;
-    void note_label() override { flags_source_.opcode = no_opcode; }
+    void note_label() override {
+        flags_source_.opcode = no_opcode;
+        is_scratch_zero_ = false;
+    }
 
     // Operands.
     void mnemonic(std::string_view name, unsigned size);
@@ -52,6 +55,7 @@ protected:
     static constexpr uint8_t no_opcode = UINT8_MAX;
     MachineInst flags_source_{.opcode = no_opcode}; ///< what last set the flags, while its registers stand
     bool are_flags_awaited_ = false;
+    bool is_scratch_zero_ = false;
 
     Register vector_scratch_ = xmm(15); ///< never allocated
     RegisterSet pushed_ = 0;

@@ -25,7 +25,8 @@ Value Amd64Selector::strip_offset(Sum& sum, Value value, unsigned shift) const {
 
 bool Amd64Selector::is_scaled(Value value) const {
     const Inst& inst = at(value);
-    return inst.op == Op::ShiftLeft && is_in_this_loop(value) && at(inst.args[1]).op == Op::Constant && at(inst.args[1]).bits() <= 3;
+    return inst.op == Op::ShiftLeft && is_in_this_loop(value) && at(inst.args[1]).op == Op::Constant &&
+           at(inst.args[1]).bits() <= 3;
 }
 
 /// Makes a base and an index of the two operands of an addition.
@@ -90,16 +91,17 @@ void Amd64Selector::set_source(MachineInst& inst, Value source) {
 }
 
 // store (load a) op x, a  =>  op x, (a)
-bool Amd64Selector::select_update(Value store) {
+bool Amd64Selector::select_update(Value store, uint32_t uses_of_result) {
     const Inst& inst = at(store);
     const Inst& operation = at(inst.args[1]);
     constexpr std::pair<Op, Opcode> updates[] = {
         {Op::Add, Add}, {Op::Subtract, Subtract}, {Op::And, And}, {Op::Or, Or}, {Op::Xor, Xor}};
     const auto* update = std::ranges::find(updates, operation.op, &std::pair<Op, Opcode>::first);
-    if (update == std::end(updates) || is_float(inst.type) || !has_one_use(inst.args[1])) return false;
+    if (update == std::end(updates) || is_float(inst.type) || use_count(inst.args[1]) != uses_of_result) return false;
     auto is_old_value = [&](Value value) {
         const Inst& load = at(value);
-        return absorbs_load(value) && load.args[0] == inst.args[0] && load.offset() == inst.offset() &&
+        return load.op == Op::Load && has_one_use(value) && see_same_memory(value, store) &&
+               load.args[0] == inst.args[0] && load.offset() == inst.offset() &&
                load.access_size() == inst.access_size();
     };
     bool is_second = has(operation.op, OpInfo::Commutative) && is_old_value(operation.args[1]);
@@ -115,8 +117,25 @@ bool Amd64Selector::select_update(Value store) {
     return true;
 }
 
+/// Two adjacent stores of eight zero bytes are one of a vector.
+bool Amd64Selector::select_zero_pair(Value store) {
+    auto stores_zeros = [&](Value value) {
+        const Inst& inst = at(value);
+        return inst.op == Op::Store && inst.flags == 0 && inst.access_size() == 8 &&
+               function().is_constant(inst.args[1]) && at(inst.args[1]).bits() == 0;
+    };
+    Value other = function().previous(store);
+    if (!stores_zeros(store) || other == none<Value> || !stores_zeros(other) || at(other).args[0] != at(store).args[0])
+        return false;
+    int64_t distance = int64_t{at(store).offset()} - at(other).offset();
+    if (distance != 8 && distance != -8) return false;
+    cover(other);
+    address_like(emit(StoreZeroVector, 16, no_register), distance > 0 ? other : store);
+    return true;
+}
+
 void Amd64Selector::select_store(Value store) {
-    if (select_update(store)) return;
+    if (select_update(store, 1) || select_zero_pair(store)) return;
     const Inst& inst = at(store);
     const Inst& stored = at(inst.args[1]);
     MachineInst& made = emit(Store, inst.access_size(), no_register);

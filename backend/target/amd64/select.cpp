@@ -9,7 +9,8 @@ MachineInst Amd64Selector::recipe_for(const Inst& floating) {
     if (floating.op == Op::SlotAddress) return {.opcode = LoadAddress, .address = Address::of(floating.slot())};
     if (floating.op == Op::SymbolAddress) {
         MachineInst recipe{.opcode = LoadAddress, .address = Address::of(floating.symbol())};
-        if (!native_.assembly.is_direct(floating.symbol())) recipe.opcode = Load, recipe.address.mode = GlobalOffsetTable;
+        if (!native_.assembly.is_direct(floating.symbol()))
+            recipe.opcode = Load, recipe.address.mode = GlobalOffsetTable;
         return recipe;
     }
     if (is_float(floating.type) && floating.bits() != 0) return {.opcode = Load, .address = literal(floating.bits())};
@@ -32,6 +33,8 @@ void Amd64Selector::select(Value value) {
     bool on_floats = is_float(inst.type);
     unsigned size = size_of(inst.type);
     auto& name = *this;
+    current_ = value;
+    if (!on_floats && (inst.op == Op::Add || inst.op == Op::Subtract) && select_with_carry(value)) return;
     switch (inst.op) {
     case Op::Add: return on_floats ? select_binary(value, FloatAdd) : select_add(value);
     case Op::Subtract: return select_binary(value, on_floats ? FloatSubtract : Subtract);
@@ -98,7 +101,8 @@ void Amd64Selector::select_binary(Value value, uint8_t opcode) {
     if (commutes && made.has(MachineInst::SecondMayBeMemory)) made.flags |= MachineInst::Commutative;
 }
 
-// `lea` is worth it where it does the work of two instructions. The emitter uses it for a plain sum too, to save a move.
+// `lea` is worth it where it does the work of two instructions. The emitter uses it for a plain sum too, to save a
+// move.
 void Amd64Selector::select_add(Value value) {
     Sum sum;
     Value rest = value;
@@ -137,7 +141,7 @@ void Amd64Selector::select_and(Value value) {
     select_binary(value, And);
 }
 
-// x * ((2^a + 1) << b) is a `lea` and a shift, and x * (2^a + 1) * (2^b + 1) two `lea`s.
+// Two quick instructions beat a multiplication: a `lea` and a shift, two `lea`s, or a shift and a sum or difference.
 void Amd64Selector::select_multiply(Value value) {
     const Inst& inst = at(value);
     std::optional<int64_t> factor = immediate(inst.args[1]);
@@ -147,7 +151,8 @@ void Amd64Selector::select_multiply(Value value) {
     auto is_lea_factor = [](int64_t number) { return number == 3 || number == 5 || number == 9; };
     auto times = [&](Register into, Register operand, int64_t number) {
         auto shift = static_cast<uint8_t>(std::countr_zero(static_cast<uint64_t>(number - 1)));
-        emit(LoadAddress, size, into, no_register, operand, operand).address = {.kind = Address::Kind::Registers, .shift = shift};
+        emit(LoadAddress, size, into, no_register, operand, operand).address = {.kind = Address::Kind::Registers,
+                                                                                .shift = shift};
     };
     for (int64_t first : {9, 5, 3}) {
         if (*factor <= 0 || *factor % first != 0) continue;
@@ -159,6 +164,16 @@ void Amd64Selector::select_multiply(Value value) {
             times(result, partial, rest);
         else if (rest != 1)
             emit_tied(ShiftLeft, size, result, partial).immediate = std::countr_zero(static_cast<uint64_t>(rest));
+        return;
+    }
+    for (int64_t step : {1, -1}) {
+        if (*factor <= 0 || !std::has_single_bit(static_cast<uint64_t>(*factor - step)) ||
+            absorbs_whole_load(inst.args[0]))
+            continue;
+        Register shifted = temporary();
+        emit_tied(ShiftLeft, size, shifted, (*this)(inst.args[0])).immediate =
+            std::countr_zero(static_cast<uint64_t>(*factor - step));
+        emit_tied(step == 1 ? Add : Subtract, size, result, shifted, (*this)(inst.args[0]));
         return;
     }
     MachineInst& made = emit(MultiplyImmediate, size, result);
@@ -212,7 +227,8 @@ void Amd64Selector::select_conversion(Value value, uint8_t opcode) {
 void Amd64Selector::select_extend(Value value, Value source, Width width) {
     MachineInst& made = emit(Extend, size_of(at(value).type), (*this)(value));
     made.detail = raw(width);
-    if (absorbs_load(source) && at(source).access_size() >= size_of(width, Type::Long)) return address_like(made, source);
+    if (absorbs_load(source) && at(source).access_size() >= size_of(width, Type::Long))
+        return address_like(made, source);
     made.inputs[1] = (*this)(source);
     made.flags = MachineInst::SecondMayBeMemory;
 }

@@ -28,6 +28,8 @@ private:
     MachineInst recipe_for(const Inst& floating) override;
     bool is_free(Value conversion) override;
 
+    Value current_{};
+
     /// The constant, if it fits an instruction's 32 bits.
     std::optional<int64_t> immediate(Value value) const {
         const Inst& inst = at(value);
@@ -35,7 +37,8 @@ private:
         return inst.integer();
     }
     bool absorbs_whole_load(Value value) const { return absorbs_load(value) && at(value).width() == Width::Full; }
-    MachineInst& emit_tied(uint8_t opcode, unsigned size, Register result, Register first, Register second = no_register);
+    MachineInst& emit_tied(uint8_t opcode, unsigned size, Register result, Register first,
+                           Register second = no_register);
 
     // Arithmetic.
     void select_binary(Value value, uint8_t opcode);
@@ -55,9 +58,12 @@ private:
     void split_sum(Sum& sum, Value value) const;
     Sum match_address(Value address, int32_t offset) const;
     void set_address(MachineInst& inst, const Sum& sum);
-    void address_like(MachineInst& inst, Value access) { set_address(inst, match_address(at(access).args[0], at(access).offset())); }
+    void address_like(MachineInst& inst, Value access) {
+        set_address(inst, match_address(at(access).args[0], at(access).offset()));
+    }
     void set_source(MachineInst& inst, Value source);
-    bool select_update(Value store);
+    bool select_update(Value store, uint32_t uses_of_result);
+    bool select_zero_pair(Value store);
     void select_store(Value store);
     void select_blit(Value blit);
     void select_thread_address(Value value);
@@ -65,10 +71,14 @@ private:
 
     // Flags.
     Condition set_flags(Value test);
+    Condition compare_with_zero(Condition condition, Value value, bool may_load);
     Condition compare_integers(Condition condition, Value left, Value right, bool may_load);
     Condition compare_floats(const Inst& compare, bool may_load);
     bool compare_in_memory(Condition& condition, Value load, int64_t number);
     void test_for_zero(Value value, bool may_load);
+    bool test_by_update(Value value);
+    bool test_bit(Value value);
+    bool select_with_carry(Value value);
     bool select_extreme(Value value);
     void select_choice(Value value);
 };
