@@ -389,7 +389,7 @@ void Amd64Emitter::write(const MachineInst& inst) {
         finish(vector_scratch_, 8);
         break;
     case StoreZeroVector:
-        if (!std::exchange(is_scratch_zero_, true)) write_constant({.result = vector_scratch});
+        if (!std::exchange(is_scratch_zero_, true)) write_constant({.result = vector_scratch_});
         [[fallthrough]];
     case StoreVector:
         text() << "\tmovups " << register_name(vector_scratch_) << ',';
