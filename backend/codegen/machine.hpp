@@ -46,6 +46,8 @@ struct Machine {
     std::string_view (*opcode_name)(uint8_t opcode); ///< for dumps
     std::string_view (*register_name)(Register);
 
+    /// When optimising, the machine's own rewriting of the IR, just before it is legalised.
+    void (*prepare)(Function&, PassContext&) = nullptr;
     std::unique_ptr<Selector> (*make_selector)(const NativeModule&);
     std::unique_ptr<Emitter> (*make_emitter)(const NativeModule&);
 

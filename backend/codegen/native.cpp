@@ -50,6 +50,7 @@ private:
         static constexpr Pass last_passes[] = {{"share-slots", share_slots, Pass::When::Always}};
         run_passes(last_passes, function, context);
         if (optimises_) prepare_for_selection(function, context);
+        if (optimises_ && native_.machine.prepare != nullptr) native_.machine.prepare(function, context);
         legalise(function, native_, calls_, code_.frame);
         context.scratch.reset();
         if (Text* dump = context.observer.finish_stage("legalise", "")) print_function(function, native_.module, *dump);

@@ -68,8 +68,13 @@ private:
         return function_.resolve(function_.operands(phi)[arm.arrival.position]);
     }
 
-    uint32_t cost_of_select(Type type) const {
-        return is_float(type) ? context_.target.float_select_cost : context_.target.integer_select_cost;
+    /// A machine that builds a select from masks needs half as much between constants, or with zero on one side.
+    uint32_t cost_of_select(Value one, Value other) const {
+        if (is_float(function_.type_of(one))) return context_.target.float_select_cost;
+        auto is_zero = [&](Value value) { return function_.is_constant(value) && function_[value].bits() == 0; };
+        bool is_simple = is_zero(one) || is_zero(other) || (function_.is_constant(one) && function_.is_constant(other));
+        uint32_t cost = context_.target.integer_select_cost;
+        return is_simple ? std::max(1U, cost / 2) : cost;
     }
 
     uint32_t cost_of(const Arm& arm, Value branch) {
@@ -81,7 +86,7 @@ private:
             if (inst.op == Op::Load)
                 cost += is_safe_load(value, branch) ? 2 : too_costly;
             else if (inst.op == Op::Select)
-                cost += cost_of_select(inst.type);
+                cost += cost_of_select(inst.args[1], inst.args[2]);
             else if (!has(inst.op, OpInfo::Pure) || inst.op == Op::FloatToUnsigned || inst.op == Op::UnsignedToFloat)
                 cost += too_costly;
             else
@@ -95,7 +100,8 @@ private:
         uint32_t seen = 0;
         for (Value phi : function_.phis(arms[0].arrival.block)) {
             if (++seen > max_phis) return too_costly;
-            if (operand(phi, arms[0]) != operand(phi, arms[1])) cost += cost_of_select(function_.type_of(phi));
+            Value one = operand(phi, arms[0]);
+            if (Value other = operand(phi, arms[1]); one != other) cost += cost_of_select(one, other);
         }
         return cost;
     }

@@ -55,6 +55,7 @@ constexpr Processor processor{
         {Nor, "nor R,A,B"},
         {ShiftAdd, "alsl.d R,A,B,I", "alsl.w R,A,B,I"},
         {ExtractBits, "bstrpick.d R,A,I,J"},
+        {InsertBits, "bstrins.d R,B,I,J", "bstrins.w R,B,I,J"},
         {MultiplyWordsUnsigned, "mulw.d.wu R,A,B"},
         {KeepIfNonzero, "maskeqz R,A,B"},
         {KeepIfZero, "masknez R,A,B"},
@@ -154,6 +155,7 @@ constexpr Machine machine{
     .function_alignment = ".p2align 4\n",
     .opcode_name = Shared::name_opcode,
     .register_name = Shared::name_register,
+    .prepare = Shared::prepare,
     .make_selector = Shared::selector,
     .make_emitter = Shared::emitter,
 };

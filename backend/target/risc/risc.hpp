@@ -25,6 +25,7 @@ enum Opcode : uint8_t {
     RotateRight, RotateRightImmediate, ByteSwap, AndNot, OrNot, Nor,
     ShiftAdd,     ///< (first << immediate) + second, for a count from 1 to 4
     ExtractBits,  ///< from bit `immediate` down to bit `detail`
+    InsertBits,   ///< the low bits of the second input, into the same span of the first; tied
     MultiplyWordsUnsigned, ///< the long product of two low halves
     KeepIfNonzero, KeepIfZero,            ///< the first input or zero, by the second
 
@@ -63,6 +64,14 @@ enum AccessKind : uint8_t {
     AccessKindCount,
 };
 // clang-format on
+
+inline AccessKind access_kind(const Inst& inst) {
+    if (is_float(inst.type))
+        return static_cast<AccessKind>((inst.op == Op::Load ? LoadSingle : StoreSingle) + is_wide(inst.type));
+    if (inst.op == Op::Store) return static_cast<AccessKind>(StoreByte + std::countr_zero(inst.access_size()));
+    if (inst.width() == Width::Full) return is_wide(inst.type) ? LoadLong : LoadWord;
+    return static_cast<AccessKind>(LoadByte + raw(inst.width()) - raw(Width::Signed8));
+}
 
 /// The text of an instruction at each size. A semicolon parts lines, and capitals stand for operands:
 ///
@@ -129,6 +138,7 @@ constexpr std::array<Register, 8> eight_from(Register first) {
 }
 
 void assign_arguments(const Processor& processor, const CallTypes& call, CallLayout& layout);
+void split_far_offsets(const Processor& processor, Function& function, PassContext& context);
 std::unique_ptr<Selector> make_selector(const Processor& processor, const NativeModule& native);
 std::unique_ptr<Emitter> make_emitter(const Processor& processor, const NativeModule& native);
 std::string_view opcode_name(const Processor& processor, uint8_t opcode);
@@ -136,6 +146,7 @@ std::string_view opcode_name(const Processor& processor, uint8_t opcode);
 /// The shared functions, in the form that a `Machine` wants them.
 template <const Processor& Described> struct Bound {
     static void assign(const CallTypes& call, CallLayout& layout) { assign_arguments(Described, call, layout); }
+    static void prepare(Function& function, PassContext& context) { split_far_offsets(Described, function, context); }
     static std::unique_ptr<Selector> selector(const NativeModule& native) { return make_selector(Described, native); }
     static std::unique_ptr<Emitter> emitter(const NativeModule& native) { return make_emitter(Described, native); }
     static std::string_view name_opcode(uint8_t opcode) { return opcode_name(Described, opcode); }

@@ -1,18 +1,13 @@
 // Selection of arithmetic and of accesses to memory.
+#include <utility>
+
+#include "analysis/known_bits.hpp"
 #include "target/risc/selector.hpp"
 
 namespace qbecc::risc {
 namespace {
 
 constexpr unsigned longest_shift_in_add = 4;
-
-AccessKind access_kind(const Inst& inst) {
-    if (is_float(inst.type))
-        return static_cast<AccessKind>((inst.op == Op::Load ? LoadSingle : StoreSingle) + is_wide(inst.type));
-    if (inst.op == Op::Store) return static_cast<AccessKind>(StoreByte + std::countr_zero(inst.access_size()));
-    if (inst.width() == Width::Full) return is_wide(inst.type) ? LoadLong : LoadWord;
-    return static_cast<AccessKind>(LoadByte + raw(inst.width()) - raw(Width::Signed8));
-}
 
 } // namespace
 
@@ -221,6 +216,43 @@ void RiscSelector::select_multiply(Value value) {
     compute(MultiplyWordsUnsigned, 8, (*this)(value), first, second);
 }
 
+/// If the value is another with one run of bits cleared, and the processor can fill such a hole: that run.
+uint64_t RiscSelector::cleared_bits(Value value) const {
+    const Inst& inst = at(value);
+    if (!processor_.has(InsertBits)) return 0;
+    uint64_t hole = 0;
+    if (inst.op == Op::And && number_in(inst.args[1])) hole = ~at(inst.args[1]).bits();
+    if (inst.op == Op::Extend && !is_signed(inst.width())) hole = ~low_mask(8 * size_of(inst.width(), Type::Long));
+    hole &= low_mask(bit_count(inst.type));
+    return hole != 0 && hole >> std::countr_zero(hole) == low_mask(std::popcount(hole)) ? hole : 0;
+}
+
+void RiscSelector::insert(Value value, Value target, Register source, uint64_t hole) {
+    Register first = (*this)(target);
+    MachineInst& made = emit(InsertBits, size_of(at(value).type), (*this)(value), first, source);
+    made.immediate = std::bit_width(hole) - 1;
+    made.detail = static_cast<uint8_t>(std::countr_zero(hole));
+    made.flags = MachineInst::Tied;
+}
+
+// a & ~hole | (b << n) & hole, where the hole starts at bit n
+bool RiscSelector::select_insertion(Value value, Value kept, Value placed) {
+    uint64_t hole = cleared_bits(kept);
+    if (hole == 0 || !absorbs(kept, at(kept).op)) return false;
+    if (absorbs(placed, Op::And) && number_in(at(placed).args[1]) && at(at(placed).args[1]).bits() == hole)
+        placed = at(placed).args[0];
+    else if ((possible_bits(function(), placed) & ~hole) != 0)
+        return false;
+    unsigned low = std::countr_zero(hole);
+    if (low != 0 && absorbed_shift(placed, Op::ShiftLeft) != low) return false;
+    if (low != 0) placed = at(placed).args[0];
+    if (absorbs(placed, Op::Extend) &&
+        std::cmp_greater_equal(8 * size_of(at(placed).width(), Type::Long), std::popcount(hole)))
+        placed = at(placed).args[0];
+    insert(value, at(kept).args[0], input(placed), hole);
+    return true;
+}
+
 void RiscSelector::select_logical(Value value, Opcode opcode, Opcode immediate_form) {
     auto [left, right, unused] = at(value).args;
     Register result = (*this)(value);
@@ -229,12 +261,15 @@ void RiscSelector::select_logical(Value value, Opcode opcode, Opcode immediate_f
             return extract(result, low_bits(left, std::bit_width(static_cast<uint64_t>(*number))));
         if (processor_.fits_logical(*number))
             compute(immediate_form, 8, result, input(left), *number);
+        else if (uint64_t hole = cleared_bits(value); hole != 0 && !fits_signed(*number, immediate_bits))
+            insert(value, left, zero, hole);
         else if (opcode == Xor && *number == -1)
             compute(Nor, 8, result, input(left), zero);
         else
             select_plain(value, opcode, 8);
         return;
     }
+    if (opcode == Or && (select_insertion(value, left, right) || select_insertion(value, right, left))) return;
     auto is_complement = [&](Value operand) {
         return absorbs(operand, Op::Xor) && number_in(at(operand).args[1]) == -1;
     };

@@ -84,6 +84,9 @@ private:
     void select_multiply(Value value);
     bool multiply_by_shifts(Value value, uint64_t factor);
     void select_logical(Value value, Opcode opcode, Opcode immediate_form);
+    uint64_t cleared_bits(Value value) const;
+    bool select_insertion(Value value, Value kept, Value placed);
+    void insert(Value value, Value target, Register source, uint64_t hole);
     void select_shift(Value value, Opcode opcode, Opcode immediate_form);
     bool select_shifted_bits(Value value, unsigned count);
     Bits low_bits(Value value, unsigned count) const;

@@ -19,6 +19,14 @@ void RiscSelector::survey_word_uses(Value value, List<Value>& pending) {
     const Inst& inst = at(value);
     switch (inst.op) {
     case Op::Truncate: notes_[value].is_free = true; return;
+    case Op::Switch:
+        // Its index is known to be in range.
+        if (Value index = inst.args[0];
+            has_one_use(index) && at(index).op == Op::Extend && at(index).width() == Width::Unsigned32) {
+            notes_[index].is_free = true;
+            demand_extension(at(index).args[0], pending);
+        }
+        return;
     case Op::Select: return demand_extension(inst.args[0], pending);
     case Op::Extend:
         notes_[value].is_free = inst.width() == Width::Signed32 ||

@@ -138,6 +138,7 @@ constexpr Machine machine{
     .function_alignment = ".p2align 1\n",
     .opcode_name = Shared::name_opcode,
     .register_name = Shared::name_register,
+    .prepare = Shared::prepare,
     .make_selector = Shared::selector,
     .make_emitter = Shared::emitter,
 };
@@ -145,8 +146,8 @@ constexpr Machine machine{
 constexpr TargetTraits traits{
     .integer_registers = 26,
     .float_registers = 32,
-    .integer_select_cost = 4,
-    .float_select_cost = 4,
+    .integer_select_cost = 7, // five instructions in a chain, which seldom beats a short branch
+    .float_select_cost = 7,   // a branch
     .has_multiply_high = true,
     .has_tail_calls = true,
 };
