@@ -8,7 +8,11 @@ endif()
 if(NOT CMAKE_LIBRARY_ARCHITECTURE AND CMAKE_QBE_OBJECT_FORMAT STREQUAL "elf")
     set(CMAKE_LIBRARY_ARCHITECTURE "${CMAKE_QBE_TARGET_TRIPLE}")
 endif()
-set(CMAKE_QBE_IMPLICIT_LINK_LIBRARIES c gcc gcc_s gcc_eh)
+
+# CMake gives a mixed target's linker the other language's implicit libraries. IL needs none that C lacks, and qbecc
+# supplies these itself.
+set(CMAKE_QBE_IMPLICIT_LINK_LIBRARIES ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
+list(FILTER CMAKE_QBE_IMPLICIT_LINK_LIBRARIES INCLUDE REGEX "^(c|gcc.*)$")
 
 # Flags
 
@@ -76,6 +80,8 @@ elseif(CMAKE_QBE_OBJECT_FORMAT STREQUAL "coff")
     set(_qbe_library_name "-Xlinker --out-implib=<TARGET_IMPLIB>")
     set(CMAKE_STATIC_LIBRARY_PREFIX lib)
     set(CMAKE_STATIC_LIBRARY_SUFFIX .a)
+    set(CMAKE_SHARED_LIBRARY_PREFIX lib)
+    set(CMAKE_SHARED_MODULE_PREFIX lib)
     set(CMAKE_IMPORT_LIBRARY_PREFIX lib)
     set(CMAKE_IMPORT_LIBRARY_SUFFIX .dll.a)
     set(CMAKE_LINK_LIBRARY_SUFFIX "")

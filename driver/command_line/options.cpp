@@ -343,6 +343,7 @@ void parse_command_line(const Words& words, Invocation& invocation) {
     if (invocation.is_qbe) {
         use.stop_at(Stage::Assembly);
         use.language = Language::Il;
+        use.linking = Linking::Unknown;
         use.options.keep_dbgloc = true;
     } else {
         rest = expand_response_files(rest, invocation.response_files);

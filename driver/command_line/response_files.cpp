@@ -27,7 +27,8 @@ public:
     void add(const Words& words, unsigned depth) {
         for (const std::string& word : words) {
             has_ended_ |= word == "--";
-            if (has_ended_ || word.size() < 2 || word[0] != '@')
+            bool is_linkers = !expanded.empty() && expanded.back() == "-Xlinker"; // such as @rpath/NAME
+            if (has_ended_ || is_linkers || word.size() < 2 || word[0] != '@')
                 expanded.push_back(word);
             else
                 add(read(word.substr(1), depth), depth + 1);

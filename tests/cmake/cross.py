@@ -1,5 +1,6 @@
 """Cross-building with nothing but a toolchain file."""
 
+import os
 import shutil
 import unittest
 
@@ -96,6 +97,12 @@ class Windows(Hosted):
     triple = "x86_64-w64-windows-gnu"
     program = "primes.exe"
     kind = "PE32+"
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        # A new folder for Wine would take long to make.
+        cls.environment["WINEPREFIX"] = os.environ.get("WINEPREFIX", os.path.expanduser("~/.wine"))
 
     def test_shared_libraries(self):
         self.sample("cross").passes_its_tests(*self.toolchain(self.triple), "-DBUILD_SHARED_LIBS=ON")

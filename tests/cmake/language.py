@@ -127,7 +127,7 @@ class Alone(Workspace):
         project.configuration = "Debug"
         project.configure("--no-warn-unused-cli", "-DCMAKE_QBE_FLAGS=--verify", "-DCMAKE_NINJA_FORCE_RESPONSE_FILE=1",
                           "-DCMAKE_QBE_USE_RESPONSE_FILE_FOR_OBJECTS=1")
-        self.assertRegex(project.build("--verbose"), r"@.*\.rsp")
+        self.assertRegex(project.build("--verbose"), r"qbecc.* @CMakeFiles")
         self.assertEqual(project.status_of("program"), 7)
         self.assertIn("main.ssa", self.succeeds("readelf", "--debug-dump=line", project.output("program")))
 
@@ -148,7 +148,7 @@ target_link_libraries(c_calls_il from_il)
 
 add_library(from_c seven.c)
 add_executable(il_calls_c main.ssa)
-target_link_libraries(il_calls_c from_c Threads::Threads)
+target_link_libraries(il_calls_c from_c Threads::Threads -static)
 
 add_library(from_cpp seven.cpp)
 add_executable(il_calls_cpp main.ssa)

@@ -60,7 +60,7 @@ class Distcc(Workspace):
 
     def test_a_compile_on_a_server(self):
         require("distcc", "distccd", "ccache")
-        settings = {"DISTCC_HOSTS": self.start_server(), "DISTCC_FALLBACK": "0"}
+        settings = {"DISTCC_HOSTS": self.start_server(), "DISTCC_FALLBACK": "0", "DISTCC_BACKOFF_PERIOD": "0"}
         project = self.project(LISTING, {"main.ssa": returns("main", 7)})
         project.configuration = "Debug"
         project.configure("-DCMAKE_QBE_COMPILER_LAUNCHER=distcc", **settings)

@@ -217,6 +217,26 @@ TEST_F(DropIn, SharesARunOfTheAssemblerWithHandWrittenFiles) {
     EXPECT_EQ(attempt({"all.o", "--exec"}).status, 42);
 }
 
+// Hare's programs are laid out like this.
+TEST_F(DropIn, ReachesDataThatALinkerScriptPutsHigh) {
+    write("high.ld", "SECTIONS { . = 0x8000000; .text : { *(.text*) } . = 0x80000000; .data : { *(.data*) } }");
+    write("data.ssa", "export data $answer = { w 0, w 42 }");
+    write("uses.ssa", "export function w $seven() {\n@start\n%p =l add $answer, 4\n%n =w loadw %p\nret %n\n}\n");
+    write("start.s", "call seven\nmovl %eax,%edi\nmovl $60,%eax\nsyscall\n");
+    if (host() != "x86_64-linux-gnu") GTEST_SKIP() << "the start-up code is for x86-64";
+    for (const std::string name : {"data", "uses"}) qbe({name + ".ssa", "-o", name + ".s"});
+    Outcome outcome =
+        shell("as start.s uses.s -o code.o && as data.s -o data.o && ld -T high.ld code.o data.o && ./a.out");
+    EXPECT_EQ(outcome.status, 42) << outcome.err;
+    EXPECT_EQ(attempt({"main.ssa", "uses.s", "data.o", "--exec"}).status, 42);
+}
+
+TEST_F(DropIn, LeavesANarrowAddressToTheLinker) {
+    write("narrow.ssa", "export data $self = { w $self }");
+    EXPECT_EQ(qbe({"narrow.ssa"}).status, 0);
+    fails({"-S", "narrow.ssa"}, "needs -no-pie");
+}
+
 TEST_F(DropIn, AnswersAboutTargets) {
     EXPECT_EQ(qbe({"-t", "amd64_sysv", "-t", "?"}).out, "amd64_sysv\n");
     EXPECT_CONTAINS(qbe({"-h"}).out, "amd64_sysv");

@@ -199,7 +199,7 @@ void Assembly::write_items(const Data& datum, Text& out) const {
         if (item.kind == DataItem::Kind::Address) {
             if (item.size < 8 && format_.kind == ObjectFormat::Kind::MachO)
                 throw InputError{module_.symbols[datum.symbol].location, "on macOS, an address in data must be an 'l'"};
-            if (item.size < 8 && options_.linking != Linking::FixedExecutable)
+            if (item.size < 8 && options_.linking != Linking::FixedExecutable && options_.linking != Linking::Unknown)
                 throw InputError{module_.symbols[datum.symbol].location,
                                  "an address narrower than 'l' in data needs -no-pie"};
             constexpr std::string_view directives[] = {".byte ", ".short ", ".long ", ".quad "};

@@ -12,6 +12,7 @@ enum class Linking {
     Executable,      ///< into a PIE, a non-PIE or a static program
     FixedExecutable, ///< into a non-PIE only, which also allows addresses narrower than `l` in data
     SharedLibrary,   ///< into any program, or a shared library
+    Unknown,         ///< as qbe's output is: into a program, perhaps a non-PIE, perhaps with its data above 2 GiB
 };
 
 struct Options {

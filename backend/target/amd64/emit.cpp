@@ -305,7 +305,20 @@ void Amd64Emitter::write_set(const MachineInst& inst) {
 }
 
 /// A load or an extension.
+/// In a non-PIE, GNU ld turns an ordinary load from the GOT into a move of a 32-bit immediate, and gives up if the
+/// address does not fit. With the older relocation it makes a `lea`, which reaches wherever code does.
+void Amd64Emitter::write_unrelaxed_load(const MachineInst& inst) {
+    text() << "\tmovq 0(%rip)";
+    finish(inst.result, 8);
+    text() << ".reloc .-4,R_X86_64_GOTPCREL,";
+    write_anchor(inst.address);
+    text() << "-4\n";
+}
+
 void Amd64Emitter::write_extension(const MachineInst& inst) {
+    if (inst.address.kind == Address::Kind::Symbol && inst.address.mode == GlobalOffsetTable &&
+        native_.options.linking == Linking::Unknown && native_.machine.format.kind == ObjectFormat::Kind::Elf)
+        return write_unrelaxed_load(inst);
     auto width = static_cast<Width>(inst.detail);
     unsigned to = width == Width::Full || is_signed(width) ? inst.size : 4;
     unsigned from = width == Width::Full ? inst.size : size_of(width, Type::Long);

@@ -43,6 +43,7 @@ protected:
     void write_conditional_move(const MachineInst& inst);
     void write_compare(const MachineInst& inst);
     void write_set(const MachineInst& inst);
+    void write_unrelaxed_load(const MachineInst& inst);
     void write_extension(const MachineInst& inst);
     void write_conversion(const MachineInst& inst);
     void write_to_memory(const MachineInst& inst, std::string_view name);
