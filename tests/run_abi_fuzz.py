@@ -27,7 +27,8 @@ def c_compilers(qbecc: Compiler, target: Target) -> dict[str, list[str]]:
     gcc = shutil.which("gcc" if target == qbecc.host else f"{target.triple}-gcc")
     clang = shutil.which("clang-19") or shutil.which("clang")
     flags = C_FLAGS + ["-fPIE"] * ("linux" in target.triple) + ["-mno-lsx"] * target.triple.startswith("loongarch")
-    return ({"gcc": [gcc, *flags]} if gcc else {}) | ({"clang": [clang, f"--target={target.triple}", *flags]} if clang else {})
+    found = {"gcc": [gcc, *flags]} if gcc else {}
+    return found | ({"clang": [clang, f"--target={target.triple}", *flags]} if clang else {})
 
 
 def complaint(line: str) -> str:

@@ -4,7 +4,7 @@ import os
 import shutil
 import unittest
 
-from workspace import QBE_PROJECT, Workspace, forwards, require, returns
+from workspace import PROJECT, QBE_PROJECT, Workspace, forwards, require, returns
 
 
 class Runnable(Workspace):
@@ -121,16 +121,7 @@ class Apple(Workspace):
         if not (shutil.which("ld64.lld-19") and shutil.which("file")):
             raise unittest.SkipTest("lld-19 or file is not installed")
         project = self.sample("cross")
-        project.write("sdk/usr/lib/libSystem.tbd", """--- !tapi-tbd
-tbd-version: 4
-targets: [ arm64-macos ]
-install-name: /usr/lib/libSystem.B.dylib
-exports:
-  - targets: [ arm64-macos ]
-    symbols: [ _printf, _calloc, _free, dyld_stub_binder ]
-...
-""")
-        project.configure(*self.toolchain(triple), f"-DCMAKE_SYSROOT={project.source / 'sdk'}", "-DBUILD_SHARED_LIBS=ON")
+        project.configure(*self.toolchain(triple), f"-DCMAKE_SYSROOT={PROJECT}/tests/macos", "-DBUILD_SHARED_LIBS=ON")
         project.build()
         self.assertIn("Mach-O 64-bit arm64 executable", self.succeeds("file", project.output("primes")))
         self.assertIn("shared library", self.succeeds("file", project.output("libsieve.dylib")))

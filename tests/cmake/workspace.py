@@ -140,8 +140,8 @@ class Project:
         return sorted(re.findall(r"Building QBE object .*/(.*)\.o$", self.build(), re.M))
 
     def install(self, prefix: Path, *options: Word) -> None:
-        self.workspace.succeeds(
-            self.workspace.cmake, "--install", self.binary, "--config", self.configuration, "--prefix", prefix, *options)
+        self.workspace.succeeds(self.workspace.cmake, "--install", self.binary, "--config", self.configuration,
+                                "--prefix", prefix, *options)
 
     def passes_its_tests(self, *options: Word, **environment: str) -> None:
         self.configure(*options, **environment)

@@ -194,7 +194,8 @@ class Runner:
     def shared_failure(self, tests: Sequence[IlTest], target: Target, level: str) -> str | None:
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "tests.ssa").write_bytes(encode(batch.join(tests)))
-            command = [f"{scratch}/tests.ssa", target.option, *target.portable_runtime, level, "--verify", *tests[0].flags]
+            command = [f"{scratch}/tests.ssa", target.option, *target.portable_runtime, level, "--verify"]
+            command += tests[0].flags
             if not target.runs:
                 return failed_to_build(self.qbecc(*command, "-o", f"{scratch}/program"))
             outcome = self.qbecc(*command, "--exec", timeout=TIMEOUT_SECONDS)
