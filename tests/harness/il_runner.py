@@ -159,6 +159,8 @@ class Runner:
             lack = "no assembler or linker"
         elif (test.needs_libc or "#include <std" in test.driver) and not target.has_libc:
             lack = "no C library"
+        elif "#include <std" in test.driver and target.toolchain:
+            lack = "no C headers"
         elif lacks_runtime(test, target):
             lack = "no tiny runtime"
         elif test.driver and not target.compiles_c:

@@ -109,12 +109,14 @@ static int apple_snprintf(char* to, size_t size, const char* format) {
 #endif
 
 static void* find_symbol(const char* name) {
+    static uint64_t stack_guard = 0x1234567800;
     static const struct {
         const char* name;
         void* address;
     } own[] = {
         {"__tlv_bootstrap", find_thread_variable},
         {"_pthread_create", create_thread},
+        {"___stack_chk_guard", &stack_guard},
         {"_atexit", atexit},
         {"dyld_stub_binder", abort}, /* nothing is left to bind lazily */
 #ifdef __aarch64__

@@ -57,6 +57,15 @@ constexpr auto numerals = [] {
     return all;
 }();
 
+/// llvm-mc takes a callee such as `x1`, `fp`, `v0.4s` or `wzr` for a register. This errs towards yes.
+bool may_name_register(std::string_view name) {
+    if (name[0] == '_') return false;
+    std::string_view stem = name.substr(0, name.find_first_of(".0123456789"));
+    auto lower = [&](size_t position) { return stem[position] | 0x20; };
+    if (stem.size() == 3) return lower(2) == 'r' || (lower(1) == 's' && lower(2) == 'p');
+    return stem.size() == 2 || (stem.size() == 1 && name.size() > 1);
+}
+
 // No instruction is longer than this, and no prologue or epilogue more than twice as long.
 constexpr uint32_t longest_instruction = 32;
 constexpr uint32_t bit_branch_reach = 1 << 15;
@@ -207,11 +216,12 @@ void Arm64Emitter::write_extension(const MachineInst& inst) {
 
 void Arm64Emitter::write_call(const MachineInst& inst) {
     text() << (inst.opcode == Common::Call ? "\tbl" : "\tb") << (inst.address ? " " : "r ");
-    if (inst.address)
-        write_anchor(inst.address);
+    std::string_view callee =
+        inst.address ? native_.assembly.name_of(inst.address.symbol()) : register_name(native_.machine.call_target);
+    if (inst.address && may_name_register(callee))
+        text() << '(' << callee << ")\n";
     else
-        operand(native_.machine.call_target, 8);
-    text() << '\n';
+        text() << callee << '\n';
 }
 
 /// Follows what the flags hold, and says if the instruction would only set them to that again.
