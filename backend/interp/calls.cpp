@@ -25,26 +25,41 @@ bool is_float_at(const Passing& aggregate, uint64_t offset) {
 
 uint64_t fitted(const Passing& passing, uint64_t bits) { return extend_bits(passing.type, passing.width, bits); }
 
+/// For two ends of one shape.
+bool is_plain(const Interface& call, const Interface& callee) {
+    const Passing& wanted = call.result.passing;
+    bool is_whole = wanted == callee.result.passing && !wanted.is_aggregate && wanted.width == Width::Full;
+    return (is_whole || wanted.type == Type::None) &&
+           std::ranges::none_of(call.arguments, [](const Argument& one) { return one.passing.is_aggregate; });
+}
+
 } // namespace
 
 void Machine::push_frame(const Routine& routine, const Step* call) {
-    Stack::Mark mark = stack_.mark();
+    uint64_t room = stack_.room();
     uint64_t size = routine.register_count * sizeof(uint64_t);
     auto* registers = reinterpret_cast<uint64_t*>(stack_.allocate(size));
     if (!registers) fail_stack(size);
     std::ranges::copy(routine.initial_registers, registers);
-    frames_.push_back({&routine, call, registers, mark, slots_.size()});
+    // Field by field: copying a frame that was just built would stall on the stores that built it.
+    Frame& frame = frames_.emplace_back();
+    frame.routine = &routine;
+    frame.call = call;
+    frame.registers = registers;
+    frame.stack_room = room;
+    frame.slot_count = slots_.size();
     registers_ = registers;
 }
 
 void Machine::pop_frame(Location where) {
     const Frame& frame = frames_.back();
     for (; slots_.size() > frame.slot_count; slots_.pop_back()) objects_.end(slots_.back(), where);
-    stack_.release(frame.stack_mark);
+    stack_.release(reinterpret_cast<std::byte*>(frame.registers), frame.stack_room);
     frames_.pop_back();
 }
 
-uint64_t Machine::allocate_slot(uint64_t size, uint32_t alignment, Location location, ObjectKind kind) {
+[[gnu::flatten]] uint64_t Machine::allocate_slot(uint64_t size, uint32_t alignment, Location location,
+                                                 ObjectKind kind) {
     std::byte* bytes = stack_.allocate(size);
     if (!bytes) fail_stack(size);
     slots_.push_back(objects_.create(bytes, size, alignment, {kind, frames_.back().routine->symbol, location}));
@@ -57,24 +72,59 @@ const Routine& Machine::callee_at(uint64_t address) {
     return routine_of(object->origin.symbol);
 }
 
-/// Until the callee's first step, `step_` is the call, and a fault is reported there.
-const Step* Machine::call(const Step* step) {
-    reach(step);
+// Until the callee's first step, `step_` is the call, and a fault is reported there.
+[[gnu::flatten]] const Step* Machine::call(const Step* step, uint64_t* registers, Machine& machine) {
+    machine.reach(step);
+    const CallSite& call = machine.frames_.back().routine->calls[step->number];
+    const Routine* callee = call.plain_callee;
+    if (callee == nullptr || call.plain_address != registers[step->first]) {
+        const Step* next = machine.call_in_general(call);
+        return machine.transfer(next, machine.registers_);
+    }
+    machine.push_frame(*callee, step);
+    machine.frames_.back().plain_result = registers + call.result.where;
+    uint64_t* parameters = machine.registers_;
+    const Argument* argument = call.arguments.data();
+    for (const Argument& parameter : callee->interface.arguments)
+        parameters[parameter.where] = registers[argument++->where];
+    if (!callee->slots.empty()) machine.open_slots(*callee);
+    return machine.transfer(callee->steps.data(), parameters);
+}
+
+[[gnu::noinline]] const Step* Machine::call_in_general(const CallSite& call) {
     const uint64_t* from = registers_;
-    const Interface& call = frames_.back().routine->calls[step->number];
+    const Step* step = step_;
     const Routine& callee = callee_at(from[step->first]);
     if (callee.service != Service::None) {
         serve(callee, call);
         return step + 1;
     }
     push_frame(callee, step);
-    if (call.shape == callee.interface.shape && call.shape != Interface::irregular)
-        pass_directly(call, from, callee.interface);
-    else
+    open_slots(callee);
+    if (call.shape != callee.interface.shape || call.shape == Interface::irregular) {
         pass_by_class(call, from, callee);
-    for (const auto& [address, slot] : callee.slots)
-        registers_[address] = allocate_slot(slot.size, slot.alignment, slot.location);
+        return callee.steps.data();
+    }
+    pass_directly(call, from, callee.interface);
+    if (is_plain(call, callee.interface)) {
+        call.plain_address = from[step->first];
+        call.plain_callee = &callee;
+    }
     return callee.steps.data();
+}
+
+[[gnu::noinline]] void Machine::open_slots(const Routine& callee) {
+    uint64_t shared = callee.shared_size == 0 ? 0 : allocate_slot(callee.shared_size, 16, none<Location>);
+    frames_.back().shared_slots = shared;
+    for (const auto& [address, offset, slot] : callee.slots)
+        registers_[address] =
+            offset != unshared ? shared + offset : allocate_slot(slot.size, slot.alignment, slot.location);
+}
+
+/// Where the callee's own copy of an aggregate goes.
+uint64_t Machine::place_parameter(const Argument& parameter) {
+    if (parameter.shared_offset != unshared) return frames_.back().shared_slots + parameter.shared_offset;
+    return allocate_slot(parameter.passing.size, 16, parameter.location);
 }
 
 void Machine::pass_directly(const Interface& call, const uint64_t* from, const Interface& callee) {
@@ -82,7 +132,7 @@ void Machine::pass_directly(const Interface& call, const uint64_t* from, const I
     for (const Argument& parameter : callee.arguments) {
         uint64_t value = from[argument++->where];
         if (parameter.passing.is_aggregate) {
-            uint64_t own_copy = allocate_slot(parameter.passing.size, 16, parameter.location);
+            uint64_t own_copy = place_parameter(parameter);
             copy(own_copy, value, parameter.passing.size);
             value = own_copy;
         }
@@ -93,34 +143,44 @@ void Machine::pass_directly(const Interface& call, const uint64_t* from, const I
 void Machine::pass_by_class(const Interface& call, const uint64_t* from, const Routine& callee) {
     clear_transit();
     for (const Argument& argument : call.arguments) send(argument.passing, from[argument.where]);
-    for (const auto& [passing, where, location] : callee.interface.arguments)
-        registers_[where] = receive(passing, passing.is_aggregate ? allocate_slot(passing.size, 16, location) : 0);
+    for (const Argument& parameter : callee.interface.arguments)
+        registers_[parameter.where] =
+            receive(parameter.passing, parameter.passing.is_aggregate ? place_parameter(parameter) : 0);
     if (callee.is_variadic) keep_variadic_arguments();
 }
 
-const Step* Machine::leave(const Step* step) {
+[[gnu::flatten]] const Step* Machine::leave(const Step* step, uint64_t* registers, Machine& machine) {
+    const Frame& frame = machine.frames_.back();
+    if (frame.plain_result != nullptr)
+        *frame.plain_result = step->first == discard_register ? 0 : registers[step->first];
+    else
+        machine.return_in_general(step);
+    const Step* next = frame.call + 1;
+    machine.pop_frame(step->location);
+    machine.registers_ = machine.frames_.back().registers;
+    return machine.transfer(next, machine.registers_);
+}
+
+[[gnu::noinline]] void Machine::return_in_general(const Step* step) {
     reach(step);
     const Frame& frame = frames_.back();
     const Frame& caller = frames_[frames_.size() - 2];
-    const Step* call = frame.call;
     const Passing& given = frame.routine->interface.result.passing;
-    const auto& [wanted, where, location] = caller.routine->calls[call->number].result;
+    const Argument& result = caller.routine->calls[frame.call->number].result;
+    const Passing& wanted = result.passing;
     uint64_t value = registers_[step->first];
     bool has_value = step->first != discard_register;
 
     if (has_value && given == wanted) {
         if (given.is_aggregate)
-            copy(caller.registers[where], value, given.size);
+            copy(caller.registers[result.where], value, given.size);
         else
-            caller.registers[where] = given.width == Width::Full ? value : fitted(given, value);
+            caller.registers[result.where] = given.width == Width::Full ? value : fitted(given, value);
     } else if (wanted.type != Type::None) {
         clear_transit();
         if (has_value) send(given, value);
-        caller.registers[where] = receive(wanted, caller.registers[where]);
+        caller.registers[result.where] = receive(wanted, caller.registers[result.where]);
     }
-    registers_ = caller.registers;
-    pop_frame(step->location);
-    return call + 1;
 }
 
 void Machine::clear_transit() {
@@ -136,7 +196,7 @@ void Machine::send(const Passing& passing, uint64_t value) {
         transit_.longs[is_float(passing.type)].push_back(fitted(passing, value));
     } else {
         std::span<const std::byte> bytes = readable(value, passing.size);
-        if (transit_.longs[0].size() * 8 + bytes.size() > stack_.mark().room) fail_stack(bytes.size());
+        if (transit_.longs[0].size() * 8 + bytes.size() > stack_.room()) fail_stack(bytes.size());
         for (size_t offset = 0; offset < bytes.size(); offset += 8) {
             uint64_t& piece = transit_.longs[is_float_at(passing, offset)].emplace_back();
             std::memcpy(&piece, &bytes[offset], std::min<size_t>(8, bytes.size() - offset));

@@ -1,10 +1,12 @@
 // From the parser's IR to steps. It uses nothing of the optimiser, so that it can judge the optimiser's work, and it
 // drops no check that could fail:
 //
-// - A constant added to an address becomes the access's offset.
+// - Arithmetic on constants is done now, and a constant added to an address becomes the access's offset.
 // - A slot that is only loaded and stored directly, within its bounds and at one size, is a register. A load of it
-//   costs no step if no store comes before its last use, nor does a store of a value made just before.
-// - A comparison joins the branch that follows it.
+//   costs no step if no store comes before its last use, nor does a store of a value made just before, or of a
+//   parameter.
+// - Slots whose every use is plainly within bounds, and whose addresses go nowhere, share one object for each call.
+// - A comparison joins the branch that follows it, and the scaling of an index the addition that follows it.
 // - Each phi has a second register, which its predecessors write, so that all phis of a block change at once.
 #include <algorithm>
 
@@ -13,11 +15,34 @@
 
 namespace qbecc::interp {
 
+namespace {
+
+void fold_constants(Function& function) {
+    for (Block block : function.blocks()) {
+        for (Value value : function.instructions(block)) {
+            Inst inst = function[value];
+            if (!has(inst.op, OpInfo::Pure)) continue;
+            function.resolve_operands(value);
+            Value first = function.operands(value).front();
+            Value second = function.operands(value).back();
+            if (!function.is_constant(first) || !function.is_constant(second)) continue;
+            Operation operation{inst.op, inst.type, function.type_of(first), inst.detail};
+            uint64_t left = function[first].bits();
+            uint64_t right = function[second].bits();
+            if (is_defined(operation, left, right))
+                function.replace(value, function.constant(inst.type, evaluate(operation, left, right)));
+        }
+    }
+    function.resolve_replacements();
+}
+
+} // namespace
+
 class FunctionDecoder {
 public:
     FunctionDecoder(Decoder& decoder, Function& function, Routine& routine)
         : decoder_(decoder), function_(function), routine_(routine), values_(arena_, function.value_count()),
-          slots_(arena_, function.slots.size()), starts_(arena_, function.block_count()) {
+          starts_(arena_, function.block_count()) {
         for (Block block : function.blocks())
             if (!function.is_removed(block)) blocks_.push_back(block);
     }
@@ -37,16 +62,20 @@ public:
 
 private:
     static constexpr uint32_t in_another_block = UINT32_MAX;
+    static constexpr uint64_t no_size = UINT64_MAX;
+    static constexpr uint64_t largest_shared_size = 1 << 20;
     struct ValueFacts {
         uint32_t use_count = 0;
         uint32_t position = 0;
         uint32_t last_use = 0;
         Register where = discard_register;
-    };
-    struct SlotFacts {
-        uint32_t access_size = 0;
+        bool is_fused = false; ///< a later step does its work
+        // For the address of a slot, or of an aggregate parameter:
         bool needs_address = false;
+        bool needs_object = false;
+        uint32_t access_size = 0;
         uint32_t next_store = UINT32_MAX;
+        Value first_access = none<Value>;
     };
     struct PendingJump {
         uint32_t step;
@@ -57,15 +86,20 @@ private:
     static bool is_access(const Inst& inst) { return inst.op == Op::Load || inst.op == Op::Store; }
     Register where(Value value) const { return values_[value].where; }
 
+    /// A value as a base and a constant that is added to it.
+    std::pair<Value, int32_t> split_offset(Value value) const {
+        const Inst& sum = function_[value];
+        if (sum.op != Op::Add || !function_.is_constant(sum.args[1])) return {value, 0};
+        int64_t offset = function_[sum.args[1]].integer();
+        return fits_signed(offset, 32) ? std::pair(sum.args[0], static_cast<int32_t>(offset)) : std::pair(value, 0);
+    }
+
     void fold_offsets(Block block) {
         for (Value value : function_.instructions(block)) {
-            if (Inst& inst = function_[value]; is_access(inst) && function_[inst.args[0]].op == Op::Add) {
-                const Inst& sum = function_[inst.args[0]];
-                const Inst& addend = function_[sum.args[1]];
-                if (addend.op == Op::Constant && inst.offset() == 0 && fits_signed(addend.integer(), 32)) {
-                    inst.set_offset(static_cast<int32_t>(addend.integer()));
-                    inst.args[0] = sum.args[0];
-                }
+            if (Inst& inst = function_[value]; is_access(inst) && inst.offset() == 0) {
+                auto [base, offset] = split_offset(inst.args[0]);
+                inst.args[0] = base;
+                inst.set_offset(offset);
             }
             for (Value operand : function_.operands(value)) ++values_[operand].use_count;
         }
@@ -87,27 +121,69 @@ private:
         for (Value value : function_.instructions(block)) {
             const Inst& inst = function_[value];
             values_[value].position = ++position_;
-            for (const Value& operand : function_.operands(value)) {
+            size_t position = 0;
+            for (Value operand : function_.operands(value)) {
                 bool is_near = inst.op != Op::Phi && function_.block_of(operand) == block;
                 values_[operand].last_use = std::max(values_[operand].last_use, is_near ? position_ : in_another_block);
-                if (function_[operand].op == Op::SlotAddress)
-                    note_slot_use(function_[operand].slot(), inst, is_access(inst) && &operand == inst.args.data());
+                note_address_use(operand, value, position++);
             }
         }
     }
 
-    void note_slot_use(Slot slot, const Inst& user, bool is_address) {
-        SlotFacts& facts = slots_[slot];
-        if (is_address && facts.access_size == 0) facts.access_size = user.access_size();
-        facts.needs_address |= !is_address || user.offset() != 0 || user.access_size() != facts.access_size ||
-                               facts.access_size > function_.slots[slot].size;
+    uint64_t aggregate_size(const AbiType& type) const {
+        return type.is_aggregate() ? decoder_.module_.aggregates[type.aggregate].size : no_size;
+    }
+
+    /// The size of the slot or aggregate parameter that a value is the address of.
+    uint64_t object_size(Value value) const {
+        const Inst& inst = function_[value];
+        if (inst.op == Op::SlotAddress) return function_.slots[inst.slot()].size;
+        if (inst.op != Op::Parameter) return no_size;
+        return aggregate_size(function_.parameters(function_.signature)[inst.number()]);
+    }
+
+    /// How many bytes an instruction touches through an operand, if that is all that it does with it.
+    uint64_t touched_size(Value user, size_t position) const {
+        const Inst& inst = function_[user];
+        if (is_access(inst)) return position == 0 ? inst.access_size() : no_size;
+        if (inst.op == Op::Blit) return inst.number();
+        if (inst.op == Op::Return) return aggregate_size(function_.signature.result);
+        if (inst.op != Op::Call || position == 0) return no_size;
+        const Signature& signature = function_.signature_of(user);
+        std::span<const AbiType> types = function_.parameters(signature);
+        // A function that the module lacks is handed the address itself.
+        const Inst& callee = function_[function_.operands(user)[0]];
+        if (callee.op != Op::SymbolAddress || decoder_.module_.symbols[callee.symbol()].kind != SymbolKind::Function)
+            return no_size;
+        return aggregate_size(position <= types.size() ? types[position - 1] : signature.result);
+    }
+
+    void note_address_use(Value operand, Value user, size_t position) {
+        auto [base, offset] = split_offset(operand);
+        uint64_t size = object_size(base);
+        if (size == no_size) return;
+        ValueFacts& facts = values_[base];
+        const Inst& inst = function_[user];
+        uint64_t touched = touched_size(user, position);
+        int64_t start = int64_t{offset} + (is_access(inst) ? inst.offset() : 0);
+        bool is_sum = base == operand && split_offset(user).first == base; // its users are looked at in turn
+        facts.needs_object |= !is_sum && (touched == no_size || start < 0 || start + touched > size);
+        if (facts.access_size == 0) facts.access_size = touched;
+        if (facts.first_access == none<Value>) facts.first_access = user;
+        facts.needs_address |= facts.needs_object || !is_access(inst) || start != 0 || touched != facts.access_size;
+    }
+
+    /// Where a slot goes within the shared object, unless it needs one of its own.
+    uint32_t share(Value address) {
+        uint64_t start = routine_.shared_size;
+        if (values_[address].needs_object || start + object_size(address) > largest_shared_size) return unshared;
+        routine_.shared_size += object_size(address);
+        return start;
     }
 
     /// Whether this is a load or store of a slot that lives in a register: the register of its address.
     bool accesses_register(const Inst& inst) const {
-        if (!is_access(inst)) return false;
-        const Inst& address = function_[inst.args[0]];
-        return address.op == Op::SlotAddress && !slots_[address.slot()].needs_address;
+        return is_access(inst) && function_[inst.args[0]].op == Op::SlotAddress && !values_[inst.args[0]].needs_address;
     }
 
     void assign_initial_registers() {
@@ -119,8 +195,8 @@ private:
             uint64_t bits = inst.op == Op::Constant ? inst.bits() : 0;
             if (inst.op == Op::SymbolAddress) bits = decoder_.addresses_[inst.symbol()] & mask_of(inst.type);
             routine_.initial_registers.push_back(bits);
-            if (inst.op == Op::SlotAddress && slots_[inst.slot()].needs_address)
-                routine_.slots.push_back({where(value), function_.slots[inst.slot()]});
+            if (inst.op == Op::SlotAddress && values_[value].needs_address)
+                routine_.slots.push_back({where(value), share(value), function_.slots[inst.slot()]});
         }
     }
 
@@ -131,15 +207,22 @@ private:
                op != Op::Parameter;
     }
 
+    /// Whether a store is a parameter's only use, and the first thing that happens to its slot.
+    bool only_keeps_parameter(Value store) const {
+        auto [slot, stored, unused] = function_[store].args;
+        return function_[stored].op == Op::Parameter && values_[stored].use_count == 1 &&
+               function_.block_of(store) == Function::entry && values_[slot].first_access == store;
+    }
+
     void share_slot_registers(Block block) {
         for (Value value = function_.terminator(block); value != none<Value>; value = function_.previous(value)) {
             const Inst& inst = function_[value];
             if (!accesses_register(inst)) continue;
-            SlotFacts& slot = slots_[function_[inst.args[0]].slot()];
+            ValueFacts& slot = values_[inst.args[0]];
             ValueFacts& facts = values_[value];
             if (inst.op == Op::Store) {
                 slot.next_store = facts.position;
-                if (!narrows(inst) && is_made_for(inst.args[1], value))
+                if (!narrows(inst) && (is_made_for(inst.args[1], value) || only_keeps_parameter(value)))
                     values_[inst.args[1]].where = where(inst.args[0]);
             } else if (inst.width() == Width::Full && facts.where == discard_register &&
                        facts.last_use != in_another_block && facts.last_use <= slot.next_store) {
@@ -191,6 +274,7 @@ private:
             Argument& parameter = routine_.interface.arguments[function_[value].number()];
             parameter.where = where(value);
             parameter.location = function_.location_of(value);
+            if (parameter.passing.is_aggregate) parameter.shared_offset = share(value);
         }
     }
 
@@ -211,15 +295,38 @@ private:
         if (to != from) emit(operation_handler({Op::Copy, Type::Long, Type::Long}), to, from);
     }
 
+    /// Leaves the work of `value` to its user, if it is of that kind and can wait.
+    bool fuse(Value value, Op op, Value user) {
+        return function_[value].op == op && is_made_for(value, user) && (values_[value].is_fused = true);
+    }
+
+    /// base + index * constant, where the index may be a sign-extended word.
+    void fuse_scaling(Value value) {
+        const Inst& sum = function_[value];
+        if (sum.op != Op::Add || sum.type != Type::Long || function_[sum.args[1]].op != Op::Multiply) return;
+        auto [index, scale, unused] = function_[sum.args[1]].args;
+        if (!function_.is_constant(scale) || !fits_signed(function_[scale].integer(), 32)) return;
+        if (fuse(sum.args[1], Op::Multiply, value) && function_[index].width() == Width::Signed32)
+            fuse(index, Op::Extend, sum.args[1]);
+    }
+
+    void emit_scaling(Value value) {
+        const Inst& sum = function_[value];
+        auto [index, scale, unused] = function_[sum.args[1]].args;
+        bool extends = values_[index].is_fused;
+        emit(scaling_handler(extends ? Type::Word : Type::Long), where(value), where(sum.args[0]),
+             where(extends ? function_[index].args[0] : index), static_cast<int32_t>(function_[scale].integer()));
+    }
+
     void emit_block(Block block, Block following) {
         starts_[block] = routine_.steps.size();
         Value terminator = function_.terminator(block);
         const Inst& last = function_[terminator];
-        bool is_fused =
-            last.op == Op::Branch && function_[last.args[0]].op == Op::Compare && is_made_for(last.args[0], terminator);
+        bool is_fused = last.op == Op::Branch && fuse(last.args[0], Op::Compare, terminator);
+        for (Value value : function_.instructions(block)) fuse_scaling(value);
         for (Value value : function_.instructions(block)) {
             location_ = function_.location_of(value);
-            if (value != terminator && !(is_fused && value == last.args[0])) emit_instruction(value);
+            if (value != terminator && !values_[value].is_fused) emit_instruction(value);
         }
         for (Edge edge : function_.successors(block))
             for (Value phi : function_.phis(edge.block))
@@ -249,6 +356,7 @@ private:
             return values_[value].use_count != 0 ? emit_copy(where(value), where(value) + 1) : void();
         if (inst.op == Op::Call) return emit_call(value);
         if (accesses_register(inst)) return emit_register_access(value);
+        if (inst.op == Op::Add && values_[inst.args[1]].is_fused) return emit_scaling(value);
         Register first = where(operands[0]);
         Register second = where(operands.back());
         if (inst.op < Op::Load) {
@@ -282,7 +390,7 @@ private:
         call.result.where = where(call.result.passing.is_aggregate ? operands.back() : value);
         emit(effect_handler(Op::Call), 0, where(operands[0]), 0, static_cast<int32_t>(routine_.calls.size()));
         end_run();
-        routine_.calls.push_back(std::move(call));
+        routine_.calls.push_back({std::move(call)});
     }
 
     void resolve_jumps() {
@@ -297,7 +405,6 @@ private:
     Routine& routine_;
     Arena arena_;
     Table<Value, ValueFacts> values_;
-    Table<Slot, SlotFacts> slots_;
     Table<Block, uint32_t> starts_;
     std::vector<Block> blocks_;
     std::vector<PendingJump> jumps_;
@@ -322,7 +429,10 @@ Decoder::Decoder(const Module& module, const Pool<Symbol, uint64_t>& addresses)
     }
 }
 
-void Decoder::decode(Function& function, Routine& routine) { FunctionDecoder(*this, function, routine).run(); }
+void Decoder::decode(Function& function, Routine& routine) {
+    fold_constants(function);
+    FunctionDecoder(*this, function, routine).run();
+}
 
 Passing Decoder::passing_of(const AbiType& type) const {
     Passing passing{type.type, type.width, type.is_environment, type.is_aggregate()};

@@ -102,7 +102,7 @@ void Machine::fail_access(const Step* step, uint64_t address, uint64_t size, boo
         if (is_on_stack(kind)) fail(Kind::UseAfterReturn, "use after return: " + action, details);
         fail(Kind::UseAfterFree, "use after free: " + action, details);
     }
-    if (objects_.find<false>(address, size)) fail(Kind::WriteToConstant, "read-only memory: " + action, details);
+    if (objects_.holds<false>(address, size)) fail(Kind::WriteToConstant, "read-only memory: " + action, details);
     fail(Kind::OutOfBounds, "out of bounds: " + action, details);
 }
 

@@ -103,7 +103,7 @@ private:
         };
         std::vector<Scalar> arguments(given.begin(), given.end());
         size_t count = 0;
-        for (const auto& [passing, where, location] : routine.interface.arguments) {
+        for (const auto& [passing, where, location, offset] : routine.interface.arguments) {
             if (passing.is_aggregate) return refuse(" takes an aggregate, which only IL can pass");
             if (passing.is_environment || count++ >= given.size()) continue;
             Scalar& argument = arguments[count - 1];

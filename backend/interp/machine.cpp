@@ -7,6 +7,9 @@
 namespace qbecc::interp {
 namespace {
 
+/// Without tail calls, each step takes a frame of the host's stack until the fuel runs out.
+constexpr uint64_t most_fuel = 4 * Step::longest_run;
+
 /// As the assembler decides: by the flags, or else by the name.
 bool is_constant(const SymbolInfo& symbol) {
     if (!symbol.section_flags.empty()) return symbol.section_flags.find('w') == std::string_view::npos;
@@ -128,12 +131,14 @@ uint64_t Machine::invoke(Symbol symbol, std::span<const Scalar> arguments, Type 
     step_ = host_.steps.data();
     push_frame(host_, nullptr);
 
-    for (const Step* step = host_.steps.data(); step; step = step->run(step, registers_, *this)) {
-        if (step->cost > step_limit_ - steps_) [[unlikely]] {
+    for (const Step* step = host_.steps.data(); step; step = transfer(step, registers_)) {
+        uint64_t taken = steps();
+        fuel_ = std::min(most_fuel, step_limit_ - taken);
+        granted_steps_ = taken + fuel_;
+        if (fuel_ < step->cost) {
             reach(step);
             fail(Fault::Kind::StepLimit, "the limit of " + std::to_string(options_.step_limit) + " steps is used up");
         }
-        steps_ += step->cost;
     }
     return registers_[outcome];
 }
@@ -141,7 +146,7 @@ uint64_t Machine::invoke(Symbol symbol, std::span<const Scalar> arguments, Type 
 void Machine::lift_limits(uint64_t more_steps, uint64_t stack_bytes) {
     while (!frames_.empty()) pop_frame(none<Location>);
     stack_ = Stack(stack_bytes);
-    step_limit_ = steps_ + more_steps;
+    step_limit_ = steps() + more_steps;
 }
 
 std::span<const std::byte> Machine::readable(uint64_t address, uint64_t size) {

@@ -33,7 +33,7 @@ public:
     const Routine& routine_of(Symbol symbol) { return routines_[symbol] ? *routines_[symbol] : prepare(symbol); }
     /// Runs a function to its end, on an empty stack.
     uint64_t invoke(Symbol symbol, std::span<const Scalar> arguments, Type result = Type::None);
-    uint64_t steps() const { return steps_; }
+    uint64_t steps() const { return granted_steps_ - fuel_; }
     void lift_limits(uint64_t more_steps, uint64_t stack_bytes);
 
     // For the steps.
@@ -41,10 +41,16 @@ public:
     /// Says where the program is, for what follows to report.
     void reach(const Step* step) { step_ = step; }
     template <bool Writes> std::byte* access(const Step* step, uint64_t address, uint64_t size) {
-        std::byte* bytes = objects_.find<Writes>(address, size);
-        if (!bytes) [[unlikely]]
+        if (!objects_.holds<Writes>(address, size)) [[unlikely]]
             fail_access(step, address, size, Writes);
-        return bytes;
+        return objects_.bytes_at(address);
+    }
+    /// Goes on at the start of a run of steps, or gives it back to the machine's loop.
+    [[gnu::always_inline]] const Step* transfer(const Step* target, uint64_t* registers) {
+        if (fuel_ < target->cost) [[unlikely]]
+            return target;
+        fuel_ -= target->cost;
+        return target->run(target, registers, *this);
     }
     std::span<const std::byte> readable(uint64_t address, uint64_t size);
     std::span<std::byte> writable(uint64_t address, uint64_t size);
@@ -53,8 +59,8 @@ public:
 
     // Calls (calls.cpp).
 
-    const Step* call(const Step* step);
-    const Step* leave(const Step* step);
+    static const Step* call(const Step* step, uint64_t* registers, Machine& machine);
+    static const Step* leave(const Step* step, uint64_t* registers, Machine& machine);
     void start_arguments(uint64_t list);
     uint64_t next_argument(uint64_t list, bool is_float);
 
@@ -64,11 +70,13 @@ public:
 
 private:
     struct Frame {
-        const Routine* routine;
-        const Step* call; ///< in the frame before
-        uint64_t* registers;
-        Stack::Mark stack_mark;
-        size_t slot_count; ///< how many of `slots_` are older
+        const Routine* routine = nullptr;
+        const Step* call = nullptr; ///< in the frame before
+        uint64_t* registers = nullptr;
+        uint64_t stack_room = 0;          ///< before its registers were allocated
+        size_t slot_count = 0;            ///< how many of `slots_` are older
+        uint64_t* plain_result = nullptr; ///< the caller's register, if the result goes there as it is
+        uint64_t shared_slots = 0;
         uint64_t variadic_arguments = 0;
     };
     /// Values on their way through a call whose two ends disagree.
@@ -84,7 +92,11 @@ private:
     void push_frame(const Routine& routine, const Step* call);
     void pop_frame(Location where);
 
+    const Step* call_in_general(const CallSite& call);
+    void open_slots(const Routine& callee);
+    void return_in_general(const Step* step);
     const Routine& callee_at(uint64_t address);
+    uint64_t place_parameter(const Argument& parameter);
     void pass_directly(const Interface& call, const uint64_t* from, const Interface& callee);
     void pass_by_class(const Interface& call, const uint64_t* from, const Routine& callee);
     void keep_variadic_arguments();
@@ -119,7 +131,8 @@ private:
     Objects objects_;
     uint64_t* registers_ = nullptr;
     const Step* step_ = nullptr;
-    uint64_t steps_ = 0;
+    uint64_t fuel_ = 0; ///< the steps that are granted and not yet taken
+    uint64_t granted_steps_ = 0;
     uint64_t step_limit_;
     std::vector<Frame> frames_;
     std::vector<uint64_t> slots_; ///< the addresses of the live stack objects

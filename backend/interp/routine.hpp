@@ -1,8 +1,8 @@
 // A function as the interpreter runs it: an array of steps over a frame of 64-bit registers.
 //
 // Each step holds the host function that performs it, which goes on to call that of the next step. A step that
-// transfers control returns its target to the machine's loop instead, and there is one at least every `longest_run`
-// steps, so the host's stack is bounded whether or not its compiler turns those calls into jumps.
+// transfers control first pays for the run of steps at its target, and returns to the machine's loop once the fuel for
+// that is gone. So the host's stack is bounded whether or not its compiler turns those calls into jumps.
 #pragma once
 
 #include <string>
@@ -15,6 +15,7 @@
 namespace qbecc::interp {
 
 class Machine;
+struct Routine;
 struct Step;
 
 /// A position in a frame. A word or a single is kept zero-extended.
@@ -48,10 +49,14 @@ struct Passing {
     bool operator==(const Passing&) const = default;
 };
 
+/// In place of an offset within the object that the slots of a call share.
+constexpr uint32_t unshared = UINT32_MAX;
+
 struct Argument {
     Passing passing;
     Register where = discard_register; ///< for an aggregate, its address
     Location location = none<Location>;
+    uint32_t shared_offset = unshared; ///< of the copy of an aggregate parameter
 };
 
 /// The values at one end of a call.
@@ -63,9 +68,16 @@ struct Interface {
     uint32_t shape = irregular;
 };
 
+/// A call remembers its latest callee, if all that passes between the two is whole registers.
+struct CallSite : Interface {
+    mutable uint64_t plain_address = 0;
+    mutable const Routine* plain_callee = nullptr;
+};
+
 /// A slot that needs an address.
 struct SlotPlan {
     Register address;
+    uint32_t shared_offset;
     SlotInfo info;
 };
 
@@ -79,10 +91,11 @@ struct Routine {
     bool is_variadic = false;
     Interface interface;
     std::vector<Step> steps;
-    std::vector<Interface> calls;
+    std::vector<CallSite> calls;
     std::vector<SlotPlan> slots;
     std::vector<uint64_t> initial_registers; ///< how a frame starts: constants, and zeros for unwritten slots
     uint32_t register_count = 0;
+    uint32_t shared_size = 0;
 };
 
 /// Turns IR into routines, for one module.
@@ -107,6 +120,8 @@ private:
 
 /// From `Copy` to `UnsignedToFloat`.
 Handler operation_handler(Operation operation);
+/// Adds the second register, a signed integer of that type, times the step's number, to the first.
+Handler scaling_handler(Type index);
 /// Compares two registers, and branches.
 Handler branch_handler(Condition condition, Type type);
 /// From `Load` to `Halt`. `Branch` tests a register.

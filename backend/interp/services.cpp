@@ -155,9 +155,9 @@ Origin Machine::program_origin() const {
 
 void Machine::call_external(Symbol symbol, const Interface& call) {
     HookCall hook(*this, module_.symbols[symbol].name);
-    for (const auto& [passing, where, location] : call.arguments)
+    for (const auto& [passing, where, location, offset] : call.arguments)
         hook.values.push_back(scalar_from(passing.type, extend_bits(passing.type, passing.width, registers_[where])));
-    const auto& [wanted, where, location] = call.result;
+    const auto& [wanted, where, location, offset] = call.result;
     if (wanted.is_aggregate) hook.values.push_back(scalar_from(Type::Long, registers_[where]));
     if (!options_.external || !options_.external(hook)) fail_unknown(symbol);
     if (hook.fault) throw *hook.fault;

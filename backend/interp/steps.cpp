@@ -72,9 +72,17 @@ template <size_t Position> const Step* compute(const Step* step, uint64_t* regis
     return proceed(step, registers, machine);
 }
 
-template <Condition Test, Type Compared> const Step* branch_if(const Step* step, uint64_t* registers, Machine&) {
-    if (holds(Test, Compared, registers[step->first], registers[step->second])) return step + step->number;
-    return step + step->otherwise();
+template <Type Index> const Step* add_scaled(const Step* step, uint64_t* registers, Machine& machine) {
+    uint64_t index = as_signed(Index, registers[step->second]);
+    registers[step->result] = registers[step->first] + index * step->number;
+    return proceed(step, registers, machine);
+}
+
+template <Condition Test, Type Compared>
+const Step* branch_if(const Step* step, uint64_t* registers, Machine& machine) {
+    if (holds(Test, Compared, registers[step->first], registers[step->second]))
+        return machine.transfer(step + step->number, registers);
+    return machine.transfer(step + step->otherwise(), registers);
 }
 
 template <size_t Position> constexpr Handler branch_form() {
@@ -144,14 +152,15 @@ template <Type Wanted> const Step* next_argument(const Step* step, uint64_t* reg
     return proceed(step, registers, machine);
 }
 
-const Step* call(const Step* step, uint64_t*, Machine& machine) { return machine.call(step); }
-const Step* leave(const Step* step, uint64_t*, Machine& machine) { return machine.leave(step); }
-const Step* jump(const Step* step, uint64_t*, Machine&) { return step + step->number; }
+const Step* jump(const Step* step, uint64_t* registers, Machine& machine) {
+    return machine.transfer(step + step->number, registers);
+}
+
 const Step* stop(const Step*, uint64_t*, Machine&) { return nullptr; }
 
-const Step* branch(const Step* step, uint64_t* registers, Machine&) {
-    if (registers[step->first] != 0) return step + step->number;
-    return step + step->otherwise();
+const Step* branch(const Step* step, uint64_t* registers, Machine& machine) {
+    if (registers[step->first] != 0) return machine.transfer(step + step->number, registers);
+    return machine.transfer(step + step->otherwise(), registers);
 }
 
 const Step* halt(const Step* step, uint64_t*, Machine& machine) {
@@ -165,6 +174,8 @@ Handler operation_handler(Operation operation) {
     bool keeps_bits = operation.op == Op::Copy || operation.op == Op::Cast;
     return forms[position_of(keeps_bits ? Operation{Op::Copy, Type::Long, Type::Long} : operation)].value;
 }
+
+Handler scaling_handler(Type index) { return index == Type::Word ? add_scaled<Type::Word> : add_scaled<Type::Long>; }
 
 Handler branch_handler(Condition condition, Type type) {
     return forms[position_of({Op::Compare, Type::Word, type, static_cast<uint8_t>(condition)})].branch;
@@ -181,10 +192,10 @@ Handler effect_handler(Op op, Type type, Width width) {
     case Op::Allocate: return allocate;
     case Op::VaStart: return start_arguments;
     case Op::VaArg: return arguments[raw(type) - raw(Type::Word)];
-    case Op::Call: return call;
+    case Op::Call: return Machine::call;
     case Op::Jump: return jump;
     case Op::Branch: return branch;
-    case Op::Return: return leave;
+    case Op::Return: return Machine::leave;
     case Op::Halt: return halt;
     default: internal_error("the interpreter met an instruction that IL cannot spell");
     }

@@ -11,7 +11,7 @@ from .programs import Program
 from .report import Bench, Table, ratio
 from .speed import build_ours
 
-INTERPRETED_SCALE = 1
+INTERPRETED_SCALE = 20  # large enough that memcheck's start-up hardly counts
 MODULES = 2000
 FILES = 500
 
