@@ -16,6 +16,8 @@ struct TargetTraits {
     bool has_multiply_high = false; ///< on longs; words multiply as longs instead
     bool has_scaled_index = false;  ///< an address may be base + index * size at no cost
     bool has_tail_calls = false;
+    /// An engine optimises a function once it has run for a while, and only later calls gain from that.
+    bool warms_up_by_calls = false;
 };
 
 } // namespace qbecc

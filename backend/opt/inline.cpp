@@ -129,6 +129,13 @@ private:
         return total;
     }
 
+    /// Within a caller that may run only once, a loop would never reach an engine's optimised code.
+    bool needs_own_calls(const Site& site) const {
+        return context_.target.warms_up_by_calls && site.callee->has_loop &&
+               context_.callees.reference_count(function_.symbol) <= 1 &&
+               context_.flow.loops().depth(function_.block_of(site.call)) != 0;
+    }
+
     void choose_sites() {
         uint64_t own_frame = 0;
         for (const SlotInfo& slot : function_.slots) own_frame += slot.size;
@@ -146,6 +153,7 @@ private:
 
         List<Site*> weighed(context_.scratch);
         for (Site& site : sites_) {
+            if (needs_own_calls(site)) continue;
             if (site.growth <= free_growth || (site.callee->is_only_called_once && size_ < largest_caller))
                 choose(site);
             else if (site.callee->size <= largest_copied && context_.options.level == Level::O2)

@@ -122,6 +122,7 @@ constexpr TargetTraits traits{
     .integer_select_cost = 1,
     .float_select_cost = 4,
     .has_rotate = true,
+    .warms_up_by_calls = true,
 };
 
 } // namespace
