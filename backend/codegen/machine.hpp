@@ -42,7 +42,7 @@ struct Machine {
 
     std::string_view directives{}; ///< at the top of each file
     std::string_view function_alignment;
-    std::string_view loop_alignment{};
+    bool aligns_loops = false;                       ///< so that they span as few 64-byte lines as they can
     std::string_view (*opcode_name)(uint8_t opcode); ///< for dumps
     std::string_view (*register_name)(Register);
 

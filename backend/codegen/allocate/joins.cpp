@@ -226,4 +226,39 @@ void Walker::connect(uint32_t edge_number) {
     function_.edges.push_back({block, edge.to, edge.frequency, edge.arguments});
 }
 
+/// A branch to a move or two, and from there to a join, does better to make the moves first if they harm nothing.
+void Walker::hoist_edge_moves(MachineBlock block) {
+    constexpr uint32_t most_moves = 2;
+    constexpr float least_share = 0.2F; // of the block's frequency, for each move
+    MachineBlockInfo& info = function_.blocks[block];
+    if (info.successors.count != 2 || info.table.count != 0) return;
+    std::vector<MachineInst>& code = function_.code;
+
+    // The moves go before the branch, and before a comparison that sets its flags.
+    Extent own = info.code;
+    uint32_t split = own.start + own.count - 1;
+    RegisterSet busy = states_[block].exit.occupied | (info.loop == none<MachineLoop> ? file_.callee_saved : 0);
+    if (split > own.start && code[split - 1].result == no_register && !MachineFunction::is_constrained(code[split - 1]))
+        for (Register input : code[--split].inputs) busy |= is_physical(input) ? set_of(input) : 0;
+
+    auto is_harmless = [&](const MachineInst& move) {
+        return is_physical(move.result) && !contains(busy, move.result) &&
+               (move.opcode == Common::Remake || is_physical(move.inputs[0]));
+    };
+    for (const MachineEdge& edge : function_.successors(block)) {
+        MachineBlockInfo& target = function_.blocks[edge.to];
+        Extent moves = target.code;
+        bool was_added_for_edge = target.predecessors.count == 0;
+        if (!was_added_for_edge || moves.count > most_moves ||
+            !std::ranges::all_of(function_.code_of(edge.to), is_harmless))
+            continue;
+        if (edge.frequency < least_share * static_cast<float>(moves.count) * info.frequency) continue;
+        info.code = {static_cast<uint32_t>(code.size()), own.count + moves.count};
+        for (Extent part : {Extent{own.start, split - own.start}, moves, Extent{split, own.start + own.count - split}})
+            for (uint32_t i = 0; i < part.count; ++i) code.push_back(code[part.start + i]);
+        target.code.count = 0;
+        return;
+    }
+}
+
 } // namespace qbecc

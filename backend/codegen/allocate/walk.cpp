@@ -22,11 +22,13 @@ Walker::Walker(MachineFunction& function, const Liveness& liveness, const Webs& 
 
 void Walker::run() {
     output_.clear();
-    for (MachineBlock block : function_.blocks.indices()) walk_block(block);
+    Indices<MachineBlock> selected_blocks = function_.blocks.indices();
+    for (MachineBlock block : selected_blocks) walk_block(block);
     for (auto count = static_cast<uint32_t>(function_.edges.size()), edge = 0U; edge < count; ++edge)
         if (is_join(function_.edges[edge].to)) connect(edge);
     function_.frame.saved = written_ & file_.callee_saved;
     finish_code();
+    for (MachineBlock block : selected_blocks) hoist_edge_moves(block);
 }
 
 void Walker::define(Register value, Register physical) {

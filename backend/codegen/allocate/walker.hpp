@@ -24,9 +24,9 @@ public:
 private:
     struct Tracked {
         Register physical = no_register;
-        uint32_t segment = 0;              ///< the first that has not ended
-        UseIndex use = none<UseIndex>;     ///< the first that is not past
-        float store_cost = 0;              ///< of its tentative stores
+        uint32_t segment = 0;          ///< the first that has not ended
+        UseIndex use = none<UseIndex>; ///< the first that is not past
+        float store_cost = 0;          ///< of its tentative stores
         Register defined_into = no_register;
         uint32_t defined_at = 0; ///< in the output, just after the definition
     };
@@ -84,6 +84,7 @@ private:
     void enter_loop(MachineBlock block, const MachineEdge& hottest);
     void enter_merge(MachineBlock block, const MachineEdge& hottest);
     void connect(uint32_t edge_number);
+    void hoist_edge_moves(MachineBlock block);
 
     // Spills.
     bool is_stored_at_definition(Register value) const;

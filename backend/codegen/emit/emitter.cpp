@@ -7,6 +7,8 @@ namespace {
 
 /// A loop that turns fewer times than this for each call is not worth padding for.
 constexpr float aligned_frequency = 3;
+constexpr uint32_t line_size = 64;
+constexpr uint32_t longest_aligned_run = 96;
 
 } // namespace
 
@@ -60,8 +62,7 @@ void Emitter::survey(Arena& scratch) {
             if (info.table.count == 0 && edge.to != exit.branch_target && edge.to != exit.jump_target) continue;
             BlockFacts& target = facts_[edge.to];
             target.has_label = true;
-            target.heads_loop |= target.position != 0 && edge.frequency >= aligned_frequency &&
-                                 2 * edge.frequency > function_->blocks[edge.to].frequency;
+            if (target.position != 0) target.repeats += edge.frequency;
         }
     }
 }
@@ -72,10 +73,31 @@ uint32_t Emitter::distance_to(MachineBlock block) const {
     return there > here ? there - here : here - there + function_->blocks[block_].code.count + 2;
 }
 
+// A processor fetches at most a line in a cycle, so a short loop or an interpreter's dispatch runs at half speed if it
+// straddles two. What counts is the run from the label to the jump that leaves it. The assembler pads only if the rest
+// of the current line is too short for the run's odd part.
+void Emitter::align_loop(size_t layout_position) {
+    if (!native_.machine.aligns_loops || native_.options.level == Level::O0) return;
+    uint32_t bytes = 0;
+    for (size_t position = layout_position; position < function_->layout.size(); ++position) {
+        MachineBlock block = function_->layout[position];
+        if (block != block_ && facts_[block].repeats >= aligned_frequency) return; // an inner loop matters more
+        for (const MachineInst& inst : function_->code_of(block)) {
+            bytes += estimate_size(inst);
+            if (bytes > longest_aligned_run || inst.has(MachineInst::Calls)) return;
+        }
+        Exit exit = exit_of(position);
+        if (exit.branch_target == block_ || exit.jump_target != none<MachineBlock> ||
+            function_->blocks[block].table.count != 0)
+            break;
+    }
+    if (uint32_t odd_part = bytes % line_size; odd_part > 1) text() << ".p2align 6,," << odd_part - 1 << '\n';
+}
+
 void Emitter::write_block(size_t layout_position) {
     block_ = function_->layout[layout_position];
     const MachineBlockInfo& info = function_->blocks[block_];
-    if (facts_[block_].heads_loop && native_.options.level != Level::O0) text() << native_.machine.loop_alignment;
+    if (facts_[block_].repeats >= std::max(aligned_frequency, info.frequency / 2)) align_loop(layout_position);
     if (facts_[block_].has_label || layout_position == 0) note_label();
     if (facts_[block_].has_label) {
         write_label(block_);

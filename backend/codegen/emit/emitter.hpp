@@ -44,6 +44,8 @@ protected:
     /// The last instruction of a block with two successors. If `inverted`, it is taken when its condition fails.
     virtual void write_branch(const MachineInst& inst, bool inverted, MachineBlock target) = 0;
     virtual void write_jump(MachineBlock target) = 0;
+    /// About how many bytes an instruction takes.
+    virtual uint32_t estimate_size(const MachineInst& /*inst*/) const { return 4; }
     /// Control may arrive here from elsewhere than the instruction above.
     virtual void note_label() {}
     /// These two bracket the function's instructions. By default they bracket its DWARF unwind entry.
@@ -78,8 +80,8 @@ protected:
 private:
     struct BlockFacts {
         uint32_t position = 0; ///< counted as `distance_to` counts
+        float repeats = 0;     ///< the frequency of the jumps back to it
         bool has_label = false;
-        bool heads_loop = false;
     };
     /// How a block reaches its successors.
     struct Exit {
@@ -90,6 +92,7 @@ private:
 
     Exit exit_of(size_t layout_position) const;
     void survey(Arena& scratch);
+    void align_loop(size_t layout_position);
     void write_block(size_t layout_position);
     void write_line(Location location);
     void write_instruction(const MachineInst& inst, const MachineBlockInfo& block);

@@ -420,6 +420,17 @@ void Amd64Emitter::write(const MachineInst& inst) {
     track_flags(inst);
 }
 
+// A prefix, an opcode and a byte for the operands, then the index, offset and immediate.
+uint32_t Amd64Emitter::estimate_size(const MachineInst& inst) const {
+    auto size_of_number = [](int64_t number) { return number == 0 ? 0 : fits_signed(number, 8) ? 1 : 4; };
+    if (inst.opcode == Common::Remake || inst.opcode == SetIf) return 6;
+    bool is_near = inst.address.kind <= Address::Kind::Registers;
+    bool is_on_floats = is_float_register(inst.result) || is_float_register(inst.inputs[0]);
+    return 3 + (is_on_floats ? 1 : 0) + (inst.index() != no_register ? 1 : 0) +
+           (is_near ? size_of_number(inst.address.offset) : 4) +
+           size_of_number(inst.opcode == Common::Move ? 0 : inst.immediate);
+}
+
 void Amd64Emitter::write_branch(const MachineInst& inst, bool inverted, MachineBlock target) {
     Condition condition = inverted ? opposite(condition_of(inst)) : condition_of(inst);
     auto jump = [&](std::string_view suffix) {

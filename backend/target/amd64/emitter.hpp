@@ -18,6 +18,7 @@ protected:
     void write(const MachineInst& inst) override;
     void write_branch(const MachineInst& inst, bool inverted, MachineBlock target) override;
     void write_jump(MachineBlock target) override;
+    uint32_t estimate_size(const MachineInst& inst) const override;
     void note_label() override {
         flags_source_.opcode = no_opcode;
         is_scratch_zero_ = false;

@@ -27,7 +27,7 @@ constexpr Machine machine_for(const ObjectFormat& format, const Convention& conv
         .call_target = x(17),
         .block_move_size = 16,
         .function_alignment = ".p2align 4\n",
-        .loop_alignment = ".p2align 3\n",
+        .aligns_loops = true,
         .opcode_name = opcode_name,
         .register_name = register_name,
         .make_selector = make_selector,
