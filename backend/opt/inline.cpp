@@ -26,6 +26,8 @@ constexpr uint32_t largest_caller = 12000;
 constexpr uint32_t deepest_inlining = 10; ///< each level copies and simplifies the code again
 constexpr int least_budget = 400;
 constexpr uint32_t recursion_allowance = 120;
+constexpr uint32_t looping_recursion_allowance = 60;
+constexpr uint32_t deepest_recursion = 3; ///< levels of a function within itself
 
 /// Bytes that a frame may always gain. Beyond that it may double, so a recursion needs stack in proportion.
 constexpr uint64_t free_frame_growth = 512;
@@ -60,20 +62,21 @@ public:
         return changed;
     }
 
+    /// A function with a loop gains only if it is small and has one call, as when its other call has become that loop.
+    /// Each level then adds just one copy, so there may be several.
     bool run_on_itself() {
-        List<Value> calls(context_.scratch);
-        for (Value value : Indices<Value>{function_.value_count()}) {
-            if (function_[value].op != Op::Call || !is_direct(function_, value)) continue;
-            if (function_[function_.operands(value)[0]].symbol() == function_.symbol) calls.push(value);
-        }
+        List<Value> calls = calls_of_itself();
         if (calls.empty()) return false;
         std::shared_ptr<const FunctionSummary> own = summarise(function_, context_);
         if (own->body == nullptr || own->size * calls.size() > recursion_allowance || own->frame_size != 0 ||
-            own->has_loop || !own->effects.may_return)
+            !own->effects.may_return)
             return false;
+        if (own->has_loop && (calls.size() > 1 || own->size > looping_recursion_allowance)) return false;
         if (!std::all_of(calls.begin(), calls.end(), [&](Value call) { return own->fits(function_, call); }))
             return false;
-        for (Value call : calls) expand(call, *own);
+        uint32_t levels = own->has_loop ? std::min(looping_recursion_allowance / own->size, deepest_recursion) : 1;
+        while (levels-- > 0)
+            for (Value call : calls_of_itself()) expand(call, *own);
         return true;
     }
 
@@ -85,6 +88,15 @@ private:
         uint32_t depth = 0;
         bool is_chosen = false;
     };
+
+    List<Value> calls_of_itself() const {
+        List<Value> calls(context_.scratch);
+        for (Value value : Indices<Value>{function_.value_count()}) {
+            if (function_[value].op != Op::Call || !is_direct(function_, value)) continue;
+            if (function_[function_.operands(value)[0]].symbol() == function_.symbol) calls.push(value);
+        }
+        return calls;
+    }
 
     void find_sites(bool only_exposed) {
         for (Block block : context_.flow.order().blocks) {

@@ -38,6 +38,10 @@ constexpr Pass early_passes[] = {
 
 /// For functions that are emitted.
 constexpr Pass late_passes[] = {
+    {"tail-recursion", loop_tail_recursion, FromO1}, // first, so that there are fewer calls to inline
+    {"simplify", simplify, AfterChange},
+    {"dead-code", remove_dead_code, AfterChange},
+    {"tidy", tidy_blocks, AfterChange},
     {"recursion", inline_recursion, FromO2}, // late, so that callers inline the smaller form
     {"simplify", simplify, AfterChange},
     {"dead-code", remove_dead_code, AfterChange},
@@ -48,7 +52,6 @@ constexpr Pass late_passes[] = {
 
 /// These copy blocks, and leave the copies to the simplifier.
 constexpr Pass reshaping_passes[] = {
-    {"tail-recursion", loop_tail_recursion, FromO1},
     {"thread", thread_jumps, FromO1},
     {"tidy", tidy_blocks, AfterChange},
     {"rotate", rotate_loops, FromO1}, // after threading, which turns `a && b` into two tests

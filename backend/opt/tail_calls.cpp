@@ -80,6 +80,12 @@ public:
     }
 
 private:
+    /// The ends of the chain of operations on a call's result, if there are any.
+    struct Pending {
+        Value first = none<Value>;
+        Value last = none<Value>;
+    };
+
     bool is_self_call(Value call) const {
         const Inst& callee = function_[function_.operands(call)[0]];
         if (callee.op != Op::SymbolAddress || callee.symbol() != function_.symbol) return false;
@@ -103,20 +109,30 @@ private:
              ++step)
             call = function_.previous(call);
         if (call == none<Value> || function_[call].op != Op::Call || !is_self_call(call)) return;
-        for (Value value = function_.next(call); value != function_.terminator(block); value = function_.next(value))
-            for (Value operand : function_.operands(value))
-                if (operand == call && value != *result) return;
-        Value other = none<Value>;
-        if (*result != none<Value> && *result != call) {
-            const Inst& last = function_[*result];
-            bool gathers = (last.op == Op::Add || last.op == Op::Multiply) && is_integer(last.type) &&
-                           (last.args[0] == call) != (last.args[1] == call);
-            if (!gathers || (operation_ != Op::Removed && operation_ != last.op)) return;
-            operation_ = last.op;
-            other = *result;
+        // The call's value may pass along one chain of additions or of multiplications, and have no other use.
+        Pending pending;
+        Op operation = operation_;
+        Value carrier = call;
+        chain_.clear();
+        chain_.push(call);
+        auto is_in_chain = [&](Value value) { return std::find(chain_.begin(), chain_.end(), value) != chain_.end(); };
+        for (Value value = function_.next(call); value != function_.terminator(block); value = function_.next(value)) {
+            auto operands = function_.operands(value);
+            if (std::none_of(operands.begin(), operands.end(), is_in_chain)) continue;
+            const Inst& link = function_[value];
+            bool gathers = (link.op == Op::Add || link.op == Op::Multiply) && is_integer(link.type) &&
+                           (link.args[0] == carrier || link.args[1] == carrier) &&
+                           is_in_chain(link.args[0]) != is_in_chain(link.args[1]);
+            if (!gathers || (operation != Op::Removed && operation != link.op)) return;
+            operation = link.op;
+            if (carrier == call) pending.first = value;
+            pending.last = carrier = value;
+            chain_.push(value);
         }
+        if (*result != carrier && (*result != none<Value> || carrier != call)) return;
+        operation_ = operation;
         calls_.push(call);
-        pending_.push(other);
+        pending_.push(pending);
     }
 
     /// Each parameter turns into a phi where it stands, so its users need no change.
@@ -141,7 +157,7 @@ private:
             function_.add_phi(header_, type, function_.constant(type, operation_ == Op::Multiply), function_.location);
     }
 
-    void jump_back(Value call, Value pending) {
+    void jump_back(Value call, Pending pending) {
         Block block = function_.block_of(call);
         Location where = open_end(function_, block);
         function_.append(block, Inst::make(Op::Jump, Type::None), where);
@@ -149,9 +165,10 @@ private:
         for (uint32_t i = 0; i < parameters_.size(); ++i)
             if (parameters_[i] != none<Value>)
                 function_.operands(parameters_[i])[arrival] = function_.operands(call)[i + 1];
-        if (pending != none<Value>) function_[pending].args[function_[pending].args[1] == call] = gathered_;
+        if (pending.first != none<Value>)
+            function_[pending.first].args[function_[pending.first].args[1] == call] = gathered_;
         if (gathered_ != none<Value>)
-            function_.operands(gathered_)[arrival] = pending != none<Value> ? pending : gathered_;
+            function_.operands(gathered_)[arrival] = pending.last != none<Value> ? pending.last : gathered_;
         function_.remove(call);
     }
 
@@ -168,7 +185,8 @@ private:
     Function& function_;
     PassContext& context_;
     List<Value> calls_;
-    List<Value> pending_; ///< for each call, the operation on its result, or `none`
+    List<Pending> pending_; ///< for each call
+    List<Value> chain_{context_.scratch};
     List<Value> parameters_{context_.scratch};
     Op operation_ = Op::Removed;
     Block header_{};
