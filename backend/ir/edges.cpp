@@ -11,7 +11,8 @@ namespace {
 template <class T> uint32_t relocate(std::vector<T>& pool, uint32_t& start, uint32_t count) {
     uint32_t capacity = std::max(2U, 2 * count);
     auto end = static_cast<uint32_t>(pool.size());
-    for (uint32_t i = 0; i < capacity; ++i) pool.push_back(i < count ? pool[start + i] : T{});
+    for (uint32_t i = 0; i < count; ++i) pool.push_back(pool[start + i]);
+    for (uint32_t i = count; i < capacity; ++i) pool.emplace_back();
     start = end;
     return capacity;
 }
@@ -114,6 +115,19 @@ void Function::keep_only_successor(Block block, uint32_t position) {
     swap_successors(block, 0, position);
     while (successors(block).size() > 1) remove_edge(block, blocks_[block].successors.count - 1);
     insts_[terminator(block)] = Inst::make(Op::Jump, Type::None);
+}
+
+void Function::copy_edges(const Function& source, Block original, const Block* copies) {
+    auto copy = [&](std::span<const Edge> edges) {
+        auto count = static_cast<uint32_t>(edges.size());
+        EdgeList list{static_cast<uint32_t>(edges_.size()), count, count};
+        for (Edge edge : edges) edges_.push_back({copies[raw(edge.block)], edge.position});
+        return list;
+    };
+    BlockInfo& block = blocks_[copies[raw(original)]];
+    block.successors = copy(source.successors(original));
+    if (original != entry) block.predecessors = copy(source.predecessors(original));
+    ++shape_version_;
 }
 
 void Function::clear_block(Block block) {

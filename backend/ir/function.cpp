@@ -31,6 +31,7 @@ void Function::clear() {
     signatures_.clear();
     tables_.clear();
     floating_table_.clear();
+    addresses_.clear();
     floating_count_ = 0;
     ++shape_version_;
 }
@@ -64,7 +65,9 @@ Value Function::floating(Inst inst) {
         Value& known = floating_table_[probe];
         if (known == none<Value>) {
             ++floating_count_;
-            return known = create(inst, location);
+            known = create(inst, location);
+            if (inst.op == Op::SymbolAddress || inst.op == Op::SlotAddress) addresses_.push_back(known);
+            return known;
         }
         if (insts_[known] == inst) return known;
     }
@@ -129,8 +132,8 @@ Value Function::resolve_chain(Value value) {
 
 void Function::resolve_replacements() {
     if (!has_replacements) return;
-    for (Value value : insts_.indices())
-        if (block_of(value) != none<Block>) resolve_operands(value);
+    for (const BlockInfo& block : blocks_)
+        for (Value value = block.first; value != none<Value>; value = next(value)) resolve_operands(value);
     has_replacements = false;
 }
 

@@ -68,12 +68,28 @@ public:
     }
     std::span<const Value> operands(Value value) const { return const_cast<Function*>(this)->operands(value); }
 
+    /// Visits each operand, and `filler` in place of a missing first or second one. In a walk that does little for
+    /// each, the padding costs less than a loop whose length the processor cannot predict.
+    template <class Visit> [[gnu::always_inline]] void for_each_operand(Value value, Value filler, Visit visit) const {
+        const Inst& inst = insts_[value];
+        if (has_many_operands(inst.op)) {
+            for (Value operand : operands(value)) visit(operand);
+            return;
+        }
+        unsigned count = info(inst.op).operand_count;
+        Value second = pick(count > 1, inst.args[1], filler);
+        visit(pick(count > 0, inst.args[0], filler));
+        visit(second);
+    }
+
     Value constant(Type type, uint64_t bits);
     Value undefined(Type type) { return floating(Inst::make(Op::Undefined, type)); }
     Value symbol_address(Symbol target, SymbolAccess access = SymbolAccess::Plain);
     Value slot_address(Slot slot);
     /// The one value for a floating instruction.
     Value floating(Inst inst);
+    /// Every symbol or slot address made so far, used or not.
+    std::span<const Value> addresses() const { return addresses_; }
 
     /// A new instruction, in no block yet.
     Value create(Inst inst, Location where) {
@@ -140,8 +156,15 @@ public:
     }
     /// Sees through copies, and shortens the chain for the next reader.
     Value resolve(Value value) { return insts_[value].op == Op::Copy ? resolve_chain(value) : value; }
-    void resolve_operands(Value value) {
-        for (Value& operand : operands(value)) operand = resolve(operand);
+    [[gnu::always_inline]] void resolve_operands(Value value) {
+        Inst& inst = insts_[value];
+        if (has_many_operands(inst.op)) {
+            for (Value& operand : operands(value)) operand = resolve(operand);
+            return;
+        }
+        unsigned count = info(inst.op).operand_count;
+        inst.args[0] = pick(count > 0, resolve_evenly(pick(count > 0, inst.args[0], value)), inst.args[0]);
+        inst.args[1] = pick(count > 1, resolve_evenly(pick(count > 1, inst.args[1], value)), inst.args[1]);
     }
     /// Resolves the operands of every instruction, if anything was replaced.
     void resolve_replacements();
@@ -199,6 +222,9 @@ public:
     void keep_only_successor(Block block, uint32_t position);
     /// Removes a block's instructions and outgoing edges.
     void clear_block(Block block);
+    /// Gives the copy of another function's block the edges of the original, in the same positions. `copies` is indexed
+    /// by that function's blocks. The copy of its entry keeps the predecessors that it has.
+    void copy_edges(const Function& source, Block original, const Block* copies);
 
 private:
     struct Link {
@@ -219,6 +245,17 @@ private:
         EdgeList predecessors;
     };
 
+    static constexpr bool has_many_operands(Op op) { return has(op, OpInfo::Listed) || op == Op::Select; }
+    /// Without a branch.
+    static constexpr Value pick(bool condition, Value if_true, Value if_false) {
+        return static_cast<Value>(raw(if_false) ^ ((raw(if_true) ^ raw(if_false)) & -uint32_t{condition}));
+    }
+    /// Branches only on a chain of copies.
+    Value resolve_evenly(Value value) {
+        const Inst& inst = insts_[value];
+        Value source = pick(inst.op == Op::Copy, inst.args[0], value);
+        return insts_[source].op == Op::Copy ? resolve_chain(value) : source;
+    }
     void link(Value value, Block block, Value before, Value after) {
         links_[value] = {before, after, block, links_[value].location};
         (before == none<Value> ? blocks_[block].first : links_[before].next) = value;
@@ -243,6 +280,7 @@ private:
     std::vector<Signature> signatures_;
     std::vector<uint32_t> tables_;
     std::vector<Value> floating_table_; ///< open addressing; the size is a power of two
+    std::vector<Value> addresses_;
     uint32_t floating_count_ = 0;
     uint32_t shape_version_ = 0;
 };

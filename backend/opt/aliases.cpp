@@ -30,33 +30,41 @@ Aliases::Aliases(const Function& function, PassContext& context)
       origins_(context.scratch, function.value_count()), uses_(context.scratch, function.value_count()),
       derived_(context.scratch), loop_phis_(context.scratch), frame_accesses_(context.scratch, 64) {
     find_objects();
-    for (Block block : dominators_.preorder)
-        for (Value value : function.instructions(block)) visit(value);
+    for (Block block : dominators_.preorder) {
+        for (Value value = function.first(block); value != none<Value>; value = function.next(value)) {
+            uint32_t objects = raw(Origin::plain);
+            function.for_each_operand(value, value, [&](Value operand) { objects &= raw(origins_[operand].object); });
+            Op op = function[value].op;
+            if (objects != raw(Origin::plain) || op == Op::Phi || op == Op::Allocate) visit(value);
+        }
+    }
     has_seen_every_block_ = true;
     settle_phis();
 }
 
-void Aliases::find_objects() {
+void Aliases::add_to_frame(Value object, unsigned uses) {
     // After a second return, a slot must hold what was last stored in it, as if the whole program could see it.
-    uint8_t in_frame = InFrame | (function_.calls_returning_twice ? Escapes : 0);
-    auto parameters = function_.parameters(function_.signature);
-    for (Value value : Indices<Value>{function_.value_count()}) {
+    uses_[object] = uses | InFrame | (function_.calls_returning_twice ? Escapes : 0);
+    origins_[object] = {object, 0};
+}
+
+void Aliases::find_objects() {
+    for (Value value : function_.addresses()) {
         const Inst& inst = function_[value];
-        switch (inst.op) {
-        case Op::SymbolAddress:
-            if (context_.module.symbols[inst.symbol()].kind != SymbolKind::Data) continue;
-            if (inst.symbol_access() != SymbolAccess::Plain && inst.symbol_access() != SymbolAccess::Thread) continue;
-            uses_[value] = context_.module.symbols[inst.symbol()].is_address_taken ? Escapes : 0;
-            break;
-        case Op::Parameter:
-            if (inst.number() >= parameters.size() || !parameters[inst.number()].is_aggregate()) continue;
-            [[fallthrough]];
-        case Op::SlotAddress: uses_[value] = in_frame; break;
-        case Op::Allocate: uses_[value] = in_frame | Observed; break;
-        default: continue;
-        }
+        if (inst.op == Op::SlotAddress) add_to_frame(value, 0);
+        if (inst.op != Op::SymbolAddress) continue;
+        const SymbolInfo& symbol = context_.module.symbols[inst.symbol()];
+        if (symbol.kind != SymbolKind::Data) continue;
+        if (inst.symbol_access() != SymbolAccess::Plain && inst.symbol_access() != SymbolAccess::Thread) continue;
+        uses_[value] = symbol.is_address_taken ? Escapes : 0;
         origins_[value] = {value, 0};
     }
+    auto parameters = function_.parameters(function_.signature);
+    for (Value value = function_.first(Function::entry); function_[value].op == Op::Parameter;
+         value = function_.next(value))
+        if (uint32_t number = function_[value].number();
+            number < parameters.size() && parameters[number].is_aggregate())
+            add_to_frame(value, 0);
 }
 
 inline void Aliases::visit(Value value) {
@@ -68,10 +76,10 @@ inline void Aliases::visit(Value value) {
         return;
     case Op::Store:
         mark(origin(1), Escapes);
-        if (mark(origin(0), 0)) frame_accesses_.push(value);
+        if (mark(origin(0), Written)) frame_accesses_.push(value);
         return;
     case Op::Blit:
-        if (mark(origin(1), Read) || mark(origin(0), 0)) frame_accesses_.push(value);
+        if (bool writes = mark(origin(0), Written); mark(origin(1), Read) || writes) frame_accesses_.push(value);
         return;
     case Op::Add:
     case Op::Subtract:
@@ -87,6 +95,10 @@ inline void Aliases::visit(Value value) {
     case Op::Compare:
         mark(origin(0), Observed);
         mark(origin(1), Observed);
+        return;
+    case Op::Allocate:
+        mark(origin(0), Escapes);
+        add_to_frame(value, Observed);
         return;
     case Op::Call: visit_call(value); return;
     case Op::Return:

@@ -59,6 +59,10 @@ public:
     }
     /// Whether an object in the frame is reached by nothing but the `frame_accesses`.
     bool is_only_accessed(Value object) const { return (uses_[object] & (Escapes | Observed)) == 0; }
+    /// Whether an object in the frame holds the same bytes throughout, as most aggregate parameters do.
+    bool is_unchanging(Value object) const {
+        return object < Origin::untraced && (uses_[object] & (Escapes | Observed | Written | InFrame)) == InFrame;
+    }
     /// Whether anything may read a private object.
     bool is_read(Value object) const { return (uses_[object] & Read) != 0; }
 
@@ -86,8 +90,9 @@ public:
     bool leaves_a_parameter() const;
 
 private:
-    enum Use : uint8_t { Escapes = 1 << 0, Observed = 1 << 1, Read = 1 << 2, InFrame = 1 << 3 };
+    enum Use : uint8_t { Escapes = 1 << 0, Observed = 1 << 1, Read = 1 << 2, InFrame = 1 << 3, Written = 1 << 4 };
 
+    void add_to_frame(Value object, unsigned uses);
     void find_objects();
     void visit(Value value);
     void visit_call(Value call);

@@ -4,11 +4,10 @@ namespace qbecc {
 
 BodyCopier::BodyCopier(const Function& source, Function& target, Arena& scratch)
     : source_(source), target_(target), values_(scratch, source.value_count(), none<Value>),
-      blocks_(scratch, source.block_count()), operands_(scratch) {}
+      blocks_(scratch, source.block_count()), operands_(scratch), phis_(scratch) {}
 
-Value BodyCopier::copy_of(Value original) {
+Value BodyCopier::copy_floating(Value original) {
     Value& copy = values_[original];
-    if (copy != none<Value>) return copy;
     const Inst& inst = source_[original];
     return copy = inst.op == Op::SlotAddress ? target_.slot_address(target_.slots.add(source_.slots[inst.slot()]))
                                              : target_.floating(inst);
@@ -34,29 +33,24 @@ Value BodyCopier::copy_instruction(Value original) {
     } else {
         for (unsigned i = 0; i < info(inst.op).operand_count; ++i) inst.args[i] = copy_of(inst.args[i]);
     }
-    return values_[original] = target_.create(inst, source_.location_of(original));
-}
-
-/// The copy's predecessors may be in another order, but each edge has kept its position among the successors.
-void BodyCopier::fill_phis(Block original) {
-    auto predecessors = source_.predecessors(original);
-    for (Value phi : source_.phis(original)) {
-        for (size_t i = 0; i < predecessors.size(); ++i) {
-            Value operand = copy_of(source_.operands(phi)[i]);
-            Edge edge = target_.successors(blocks_[predecessors[i].block])[predecessors[i].position];
-            target_.operands(values_[phi])[edge.position] = operand;
-        }
-    }
+    Value copy = values_[original] = target_.create(inst, source_.location_of(original));
+    if (inst.op == Op::Phi) phis_.push(copy);
+    return copy;
 }
 
 void BodyCopier::copy_blocks(std::span<const Block> order, Block start) {
     for (Block block : order) blocks_[block] = block == Function::entry ? start : target_.add_block();
-    for (Block block : order)
-        for (Edge edge : source_.successors(block)) target_.add_edge(blocks_[block], blocks_[edge.block]);
-    for (Block block : order)
+    for (Block block : order) {
+        target_.copy_edges(source_, block, blocks_.begin());
         for (Value value : source_.instructions(block))
             if (values_[value] == none<Value>) target_.append(blocks_[block], copy_instruction(value));
-    for (Block block : order) fill_phis(block);
+    }
+    for (Value phi : phis_) {
+        for (size_t i = 0; i < target_.operands(phi).size(); ++i) {
+            Value operand = copy_of(target_.operands(phi)[i]);
+            target_.operands(phi)[i] = operand;
+        }
+    }
 }
 
 void BodyCopier::copy_straight_line(Value position) {

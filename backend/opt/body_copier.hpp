@@ -17,18 +17,21 @@ public:
     /// For a source of one block: copies all but its terminator.
     void copy_straight_line(Value position);
 
-    Value copy_of(Value original);
+    Value copy_of(Value original) {
+        return values_[original] != none<Value> ? values_[original] : copy_floating(original);
+    }
     Block copy_of(Block original) const { return blocks_[original]; }
 
 private:
     Value copy_instruction(Value original);
-    void fill_phis(Block original);
+    Value copy_floating(Value original);
 
     const Function& source_;
     Function& target_;
     Table<Value, Value> values_;
     Table<Block, Block> blocks_;
     List<Value> operands_;
+    List<Value> phis_; ///< copies that still have the operands of their originals
 };
 
 } // namespace qbecc

@@ -34,7 +34,8 @@ constexpr unsigned orders_of(Condition condition) {
 } // namespace
 
 BranchFacts::BranchFacts(Function& function, const Dominators& dominators, Arena& scratch)
-    : function_(function), dominators_(dominators), latest_(scratch, function.value_count()), facts_(scratch, 64) {
+    : function_(function), dominators_(dominators), latest_(scratch, function.value_count()), facts_(scratch, 64),
+      zero_(function.constant(Type::Word, 0)) {
     facts_.push({});
 }
 
@@ -47,7 +48,18 @@ uint32_t BranchFacts::latest(Value subject) {
 
 Range BranchFacts::range(Value value) {
     uint32_t fact = latest(value);
-    return fact == no_fact ? range_of(function_, value) : facts_[fact].range;
+    Range computed = range_of(function_, value);
+    if (fact == no_fact) return computed;
+    Range both = computed.intersected(facts_[fact].range);
+    return both.is_empty() ? computed : both;
+}
+
+/// Most facts are never asked for, so learning one starts no search.
+Range BranchFacts::evident_range(Value value) {
+    if (uint32_t fact = latest(value); fact != no_fact) return facts_[fact].range;
+    const Inst& inst = function_[value];
+    if (inst.op == Op::Constant) return {inst.integer(), inst.integer()};
+    return inst.op == Op::Load || inst.op == Op::Extend ? Range::of(inst.width(), inst.type) : Range::of(inst.type);
 }
 
 std::optional<bool> BranchFacts::outcome(Condition condition, Value left, Value right) {
@@ -71,8 +83,8 @@ void BranchFacts::learn_comparison(Condition condition, Value left, Value right)
     Range left_bounds{};
     Range right_bounds{};
     if (!is_float(condition)) {
-        right_bounds = range(right);
-        left_bounds = narrowed(range(left), condition, right_bounds);
+        right_bounds = is_unsigned(condition) ? range(right) : evident_range(right);
+        left_bounds = narrowed(evident_range(left), condition, right_bounds);
         if (left_bounds.is_empty()) return;
         if (!function_.is_constant(right)) right_bounds = narrowed(right_bounds, mirrored(condition), left_bounds);
         if (right_bounds.is_empty()) return;
@@ -93,7 +105,7 @@ void BranchFacts::enter(Block block) {
     if (test.op == Op::Compare && (is_taken || has_opposite(test.condition())))
         learn_comparison(is_taken ? test.condition() : opposite(test.condition()), test.args[0], test.args[1]);
     else
-        learn_comparison(is_taken ? Condition::NotEqual : Condition::Equal, subject, function_.constant(Type::Word, 0));
+        learn_comparison(is_taken ? Condition::NotEqual : Condition::Equal, subject, zero_);
 }
 
 } // namespace qbecc

@@ -28,6 +28,7 @@ private:
     static constexpr uint32_t no_fact = 0;
 
     uint32_t latest(Value subject);
+    Range evident_range(Value value);
     void learn(Value subject, Condition condition, Value other, Range bounds);
     void learn_comparison(Condition condition, Value left, Value right);
 
@@ -35,6 +36,7 @@ private:
     const Dominators& dominators_;
     Table<Value, uint32_t> latest_;
     List<Fact> facts_;
+    Value zero_;
     Block block_{};
 };
 

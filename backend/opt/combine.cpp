@@ -40,7 +40,7 @@ public:
 private:
     struct Facts {
         uint32_t epoch = 0; ///< of a load; two loads share one if nothing lies between them but reads
-        uint8_t uses = 0;   ///< up to two
+        uint32_t uses = 0;
         bool is_branch_of_tree = false;
     };
 
@@ -52,8 +52,8 @@ private:
     void survey(Block block) {
         ++epoch_;
         for (Value value : function_.instructions(block)) {
-            for (Value operand : function_.operands(value))
-                if (facts_.covers(operand) && facts_[operand].uses < 2) ++facts_[operand].uses;
+            function_.for_each_operand(value, function_.terminator(block),
+                                       [&](Value operand) { ++facts_[operand].uses; });
             Inst inst = function_[value];
             if (inst.op == Op::Store) {
                 ++epoch_;

@@ -10,12 +10,66 @@ namespace {
 
 constexpr unsigned reader_search_limit = 64; ///< instructions after a store that are searched for a reader
 
-bool is_root(const Function& function, Value value, const PassContext& context) {
-    const Inst& inst = function[value];
-    if (inst.op != Op::Call) return inst.has_effect() || inst.op == Op::Parameter;
-    return inst.flags != 0 || function.signature_of(value).result.is_aggregate() ||
-           function[function.next(value)].op == Op::CallResult || effects_of(function, value, context).is_required;
-}
+/// Users come before definitions in a backward walk, except round a loop, where a phi may revive what looked dead.
+class DeadCode {
+public:
+    DeadCode(Function& function, PassContext& context)
+        : function_(function), context_(context), states_(context.scratch, function.value_count()),
+          suspects_(context.scratch, 64), revived_(context.scratch) {}
+
+    bool run() {
+        const std::vector<Block>& order = context_.flow.order().blocks;
+        for (size_t i = order.size(); i-- > 0;)
+            for (Value value = function_.terminator(order[i]); value != none<Value>; value = function_.previous(value))
+                visit(value);
+        bool changed = false;
+        for (Value value : suspects_) {
+            if (states_[value] == Live) continue;
+            function_.remove(value);
+            changed = true;
+        }
+        for (Value address : function_.addresses())
+            if (function_[address].op == Op::SlotAddress && states_[address] != Live)
+                function_.slots[function_[address].slot()].size = 0;
+        return changed;
+    }
+
+private:
+    enum State : uint8_t { Unseen, Live, Suspect };
+
+    void visit(Value value) {
+        const Inst& inst = function_[value];
+        unsigned reasons = states_[value] | inst.flags | (info(inst.op).traits & OpInfo::NoResult);
+        if (reasons == 0 && !must_stay(value)) {
+            states_[value] = Suspect;
+            suspects_.push(value);
+        } else if (inst.op == Op::Phi) {
+            revive_operands(value);
+        } else {
+            function_.for_each_operand(value, value, [&](Value operand) { states_[operand] = Live; });
+        }
+    }
+
+    bool must_stay(Value value) const {
+        const Inst& inst = function_[value];
+        if (inst.op != Op::Call) return inst.has_effect() || inst.op == Op::Parameter;
+        return function_.signature_of(value).result.is_aggregate() ||
+               function_[function_.next(value)].op == Op::CallResult ||
+               effects_of(function_, value, context_).is_required;
+    }
+
+    void revive_operands(Value phi) {
+        for (revived_.push(phi); !revived_.empty();)
+            for (Value operand : function_.operands(revived_.pop()))
+                if (std::exchange(states_[operand], Live) == Suspect) revived_.push(operand);
+    }
+
+    Function& function_;
+    PassContext& context_;
+    Table<Value, State> states_;
+    List<Value> suspects_;
+    List<Value> revived_;
+};
 
 /// Whether the straight line after a store overwrites it, or leaves the function, before anything may read it.
 bool is_overwritten(const Function& function, const Aliases& aliases, Value store, const Access& access) {
@@ -38,36 +92,9 @@ bool is_overwritten(const Function& function, const Aliases& aliases, Value stor
 
 } // namespace
 
-bool remove_dead_code(Function& function, PassContext& context) {
-    Indices<Value> values{function.value_count()};
-    Table<Value, bool> is_live(context.scratch, function.value_count());
-    List<Value> pending(context.scratch, function.value_count());
-    // One sweep downwards finds nearly all; an operand above the sweep is followed at once.
-    for (uint32_t sweep = values.count; sweep-- > 0;) {
-        auto value = static_cast<Value>(sweep);
-        if (function.block_of(value) == none<Block> || !(is_live[value] || is_root(function, value, context))) continue;
-        is_live[value] = true;
-        for (pending.push(value); !pending.empty();)
-            for (Value operand : function.operands(pending.pop()))
-                if (!std::exchange(is_live[operand], true) && raw(operand) > sweep) pending.push(operand);
-    }
-    bool changed = false;
-    for (Value value : values) {
-        if (is_live[value]) continue;
-        if (function.block_of(value) != none<Block>) {
-            function.remove(value);
-            changed = true;
-        } else if (function[value].op == Op::SlotAddress) {
-            function.slots[function[value].slot()].size = 0;
-        }
-    }
-    return changed;
-}
+bool remove_dead_code(Function& function, PassContext& context) { return DeadCode(function, context).run(); }
 
-bool remove_dead_stores(Function& function, PassContext& context) {
-    if (std::all_of(function.slots.begin(), function.slots.end(), [](const SlotInfo& slot) { return slot.size == 0; }))
-        return false;
-    Aliases aliases(function, context);
+bool remove_dead_stores(Function& function, const Aliases& aliases) {
     bool changed = false;
     for (Value value : aliases.frame_accesses()) {
         const Inst& inst = function[value];

@@ -39,8 +39,8 @@ public:
     Value simplify(Inst& inst);
 
 protected:
-    /// Puts an instruction that simplifies no further into the function.
-    virtual Value place(Inst inst) { return function_.insert_before(position_, inst); }
+    /// Puts an instruction that simplifies no further into the function, unless its twin stands just before.
+    virtual Value place(Inst inst);
     /// What is known of an integer at the current position.
     virtual Range range_here(Value value) { return range_of(function_, value); }
     /// The outcome of a comparison, if the branches that lead here settle it.

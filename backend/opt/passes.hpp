@@ -5,8 +5,14 @@
 
 namespace qbecc {
 
+class Aliases;
+
 /// Turns slots into SSA values: all that it can, or at -O0 those that stand for temporaries.
 bool promote_slots(Function& function, PassContext& context);
+/// The same, or where no slot can be promoted, removes dead stores: one analysis serves both.
+bool settle_slots(Function& function, PassContext& context);
+/// Replaces a phi of slots that is only read through by a slot of its own, which promotion can take.
+bool open_merges(Function& function, PassContext& context);
 /// Turns small dynamic allocations into slots.
 bool fix_allocations(Function& function, PassContext& context);
 /// Folds, numbers values, forwards stores to loads and resolves known branches. Leaves dead code behind.
@@ -19,10 +25,8 @@ bool remove_dead_code(Function& function, PassContext& context);
 bool tidy_blocks(Function& function, PassContext& context);
 /// The same, and it also folds constant branches and leads edges past blocks that only test or hand on a phi.
 bool take_short_cuts(Function& function, PassContext& context);
-/// Moves computations and loads into the side of a branch that uses them.
-bool sink_code(Function& function, PassContext& context);
 /// Removes stores to private memory that nothing reads.
-bool remove_dead_stores(Function& function, PassContext& context);
+bool remove_dead_stores(Function& function, const Aliases& aliases);
 bool inline_calls(Function& function, PassContext& context);
 /// Looks only at calls that were indirect when `inline_calls` saw them.
 bool inline_exposed_calls(Function& function, PassContext& context);

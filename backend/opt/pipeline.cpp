@@ -14,6 +14,8 @@ constexpr Pass opening_passes[] = {
     {"inline", inline_calls, FromO1},         // needs only the constant arguments that promotion exposed
     {"short-cuts", take_short_cuts, AfterChange},
     {"promote", promote_slots, AfterChange}, // takes the slots that were passed to what is now inlined
+    {"merges", open_merges, FromO1},         // promotion has turned the variables that held addresses into phis
+    {"promote", promote_slots, AfterChange},
 };
 
 constexpr Pass simplifying_passes[] = {
@@ -26,15 +28,10 @@ constexpr Pass simplifying_passes[] = {
 constexpr Pass settling_passes[] = {
     {"allocations", fix_allocations, FromO1},
     {"inline", inline_exposed_calls, FromO1},
-    {"promote", promote_slots, FromO1},
+    {"merges", open_merges, FromO1},
+    {"settle", settle_slots, FromO1},
 };
 constexpr unsigned settling_limit = 5;
-
-/// To the form that callers inline: small, and with loops as the front end wrote them.
-constexpr Pass early_passes[] = {
-    {"dead-stores", remove_dead_stores, FromO1},
-    {"dead-code", remove_dead_code, AfterChange},
-};
 
 /// For functions that are emitted.
 constexpr Pass late_passes[] = {
@@ -62,19 +59,18 @@ constexpr Pass unrolling_passes[] = {
     {"unroll", unroll_loops, FromO2},
     {"simplify", simplify, AfterChange},
     {"dead-code", remove_dead_code, AfterChange},
-    {"promote", promote_slots, AfterChange}, // takes the arrays whose indices are now constants
+    {"tidy", tidy_blocks, AfterChange},
 };
+/// Takes the arrays whose indices are now constants.
+constexpr Pass slot_passes[] = {{"settle", settle_slots, FromO1}};
 constexpr unsigned unrolling_limit = 3;
 
 constexpr Pass closing_passes[] = {
     {"switches", recover_switches, FromO1}, // before a select swallows one of the tests
     {"division", lower_division, FromO1},   // late, as a quotient's range is easier to see than a product's
-    {"if-convert", convert_ifs, FromO1},
-    {"hoist", hoist_invariants, FromO1},
+    {"if-convert", convert_ifs, FromO1},     {"hoist", hoist_invariants, FromO1},
     {"induction", reduce_induction, FromO2}, // needs the invariant parts of an index outside the loop
-    {"dead-code", remove_dead_code, FromO1},
-    {"sink", sink_code, FromO2}, // after the selects are made, as it fills the arms that they would replace
-    {"tidy", tidy_blocks, FromO1},
+    {"dead-code", remove_dead_code, FromO1}, {"tidy", tidy_blocks, FromO1},
     {"tail-calls", mark_tail_calls, FromO1},
 };
 
@@ -91,14 +87,13 @@ void optimise_early(Function& function, PassContext& context) {
     unsigned round = 0;
     do run_passes(simplifying_passes, function, context);
     while (++round < settling_limit && run_passes(settling_passes, function, context));
-    run_passes(early_passes, function, context);
 }
 
 void optimise_late(Function& function, PassContext& context) {
     run_passes(late_passes, function, context);
     if (run_passes(reshaping_passes, function, context)) run_passes(simplifying_passes, function, context);
     for (unsigned round = 0; round < unrolling_limit && run_passes(unrolling_passes, function, context); ++round)
-        run_passes(simplifying_passes, function, context);
+        if (run_passes(slot_passes, function, context)) run_passes(simplifying_passes, function, context);
     run_passes(closing_passes, function, context);
 }
 

@@ -70,9 +70,9 @@ constexpr Type piece_type(uint32_t size, bool floating) {
 
 class Promotion {
 public:
-    Promotion(Function& function, PassContext& context)
+    Promotion(Function& function, const Aliases& aliases, PassContext& context)
         : function_(function), module_(context.module), only_temporaries_(context.options.level == Level::O0),
-          aliases_(function, context), plans_(context.scratch, function.slots.size()), marks_(context.scratch),
+          aliases_(aliases), plans_(context.scratch, function.slots.size()), marks_(context.scratch),
           piece_at_(context.scratch), pieces_(context.scratch), blits_(context.scratch), copied_(context.scratch),
           ssa_(function, context.flow.dominators(), context.scratch), folder_(function, context.target) {}
 
@@ -336,7 +336,7 @@ private:
     Function& function_;
     const Module& module_;
     bool only_temporaries_;
-    Aliases aliases_;
+    const Aliases& aliases_;
     Table<Slot, Plan> plans_;
     List<uint8_t> marks_; ///< the table of bytes: each slot's extent, and an untouched byte after it
     List<uint32_t> piece_at_;
@@ -348,14 +348,24 @@ private:
     Block block_{};
 };
 
+bool has_candidate(const Function& function, const PassContext& context) {
+    bool takes_all = context.options.level != Level::O0;
+    auto is_candidate = [&](const SlotInfo& slot) { return slot.size != 0 && (takes_all || slot.is_temporary); };
+    return !function.calls_returning_twice && std::any_of(function.slots.begin(), function.slots.end(), is_candidate);
+}
+
 } // namespace
 
 bool promote_slots(Function& function, PassContext& context) {
-    bool takes_all = context.options.level != Level::O0;
-    auto is_candidate = [&](const SlotInfo& slot) { return slot.size != 0 && (takes_all || slot.is_temporary); };
-    if (function.calls_returning_twice || std::none_of(function.slots.begin(), function.slots.end(), is_candidate))
-        return false;
-    return Promotion(function, context).run();
+    return has_candidate(function, context) && Promotion(function, Aliases(function, context), context).run();
+}
+
+bool settle_slots(Function& function, PassContext& context) {
+    if (!has_candidate(function, context)) return false;
+    Aliases aliases(function, context);
+    if (Promotion(function, aliases, context).run()) return true;
+    if (remove_dead_stores(function, aliases)) remove_dead_code(function, context);
+    return false;
 }
 
 } // namespace qbecc

@@ -7,6 +7,7 @@ namespace qbecc {
 namespace {
 
 constexpr unsigned depth_limit = 10; ///< on rules that set off other rules
+constexpr unsigned look_back_limit = 12;
 constexpr unsigned address_depth_limit = 3;
 constexpr unsigned offset_bits = 30; ///< an access's offset leaves room for a frame offset beside it
 
@@ -17,6 +18,13 @@ Value Folder::simplify(Inst& inst) {
     Value result = Rules(*this, inst).apply();
     --depth_;
     return result;
+}
+
+Value Folder::place(Inst inst) {
+    Value earlier = has(inst.op, OpInfo::Pure) ? function_.previous(position_) : none<Value>;
+    for (unsigned i = 0; i < look_back_limit && earlier != none<Value>; ++i, earlier = function_.previous(earlier))
+        if (function_[earlier] == inst) return earlier;
+    return function_.insert_before(position_, inst);
 }
 
 Value Folder::make(Inst inst) {

@@ -95,7 +95,7 @@ private:
     Value place(Inst inst) override {
         if (!has(inst.op, OpInfo::Pure)) return Folder::place(inst);
         Value& known = numbers_.find(inst, block_);
-        if (known == none<Value>) known = Folder::place(inst);
+        if (known == none<Value>) known = function_.insert_before(position_, inst);
         return known;
     }
     Range range_here(Value value) override { return facts_.range(value); }
@@ -151,6 +151,10 @@ private:
         Value known = simplify(inst);
         if (known != none<Value>) return function_.replace(value, known);
         update(value, inst);
+        number(value, inst);
+    }
+
+    void number(Value value, const Inst& inst) {
         Value& twin = numbers_.find(inst, block_);
         if (twin == none<Value>) twin = value;
         if (twin != value) function_.replace(value, twin);
@@ -226,6 +230,8 @@ private:
         if (inst.flags != 0 && aliases_.is_private(aliases_.origin_of(inst.args[0]).object)) inst.flags = 0;
         update(value, inst);
         if (inst.op == Op::Store) return memory_.record(value);
+        if (is_integer(inst.type) && aliases_.is_unchanging(aliases_.origin_of(inst.args[0]).object))
+            return number(value, inst);
         Value known = memory_.forward(value, *this);
         if (known != none<Value>) function_.replace(value, known);
     }
@@ -307,9 +313,8 @@ private:
 
     void visit_branch(Value branch) {
         Value subject = function_[branch].args[0];
-        Value zero = function_.constant(Type::Word, 0);
         Inst test = function_[subject];
-        if (test.op == Op::Compare && test.args[1] == zero && is_equality(test.condition())) {
+        if (test.op == Op::Compare && test.args[1] == zero_ && is_equality(test.condition())) {
             // A test of a phi is made directly, where jump threading can see it.
             bool is_inverted = test.condition() == Condition::Equal;
             if (!is_inverted || function_[test.args[0]].op == Op::Phi) {
@@ -321,7 +326,7 @@ private:
         }
         std::optional<bool> is_taken;
         if (test.op == Op::Compare) is_taken = facts_.outcome(test.condition(), test.args[0], test.args[1]);
-        if (!is_taken) is_taken = facts_.outcome(Condition::NotEqual, subject, zero);
+        if (!is_taken) is_taken = facts_.outcome(Condition::NotEqual, subject, zero_);
         if (!is_taken && test.op != Op::Compare) is_taken = decide(Condition::NotEqual, facts_.range(subject), {0, 0});
         if (is_taken) function_.keep_only_successor(block_, *is_taken ? 0 : 1);
     }
@@ -341,6 +346,7 @@ private:
     BranchFacts facts_;
     ValueNumbers numbers_;
     List<Value> phis_; ///< those that the walk has kept
+    Value zero_ = function_.constant(Type::Word, 0);
     Block block_{};
     bool changed_ = false;
 };

@@ -112,9 +112,11 @@ private:
     uint32_t use_count(Value value) {
         if (use_counts_.size() == 0) {
             use_counts_ = {context_.scratch, function_.value_count()};
-            for (Value user : Indices<Value>{function_.value_count()})
-                if (function_.block_of(user) != none<Block>)
-                    for (Value operand : function_.operands(user)) ++use_counts_[function_.resolve(operand)];
+            Value filler = function_.terminator(Function::entry);
+            for (Block block : order_.blocks)
+                for (Value user : function_.instructions(block))
+                    function_.for_each_operand(user, filler,
+                                               [&](Value operand) { ++use_counts_[function_.resolve(operand)]; });
         }
         return use_counts_[value];
     }

@@ -38,7 +38,8 @@ std::optional<Suspect> suspect(const Program& program, Symbol function) {
             });
             if (callee == mentions.end()) break;
             return Suspect{function, callee->target};
-        } else if (line.starts_with('%') || line.starts_with("store") || line.starts_with("blit")) {
+        } else if (line.starts_with('%') || line.starts_with("ret ") || line.starts_with("store") ||
+                   line.starts_with("blit")) {
             break;
         }
     }

@@ -287,11 +287,11 @@ private:
     }
 
     static void collect_references(const Function& function, std::vector<Symbol>& references) {
-        for (Value value : Indices<Value>{function.value_count()}) {
-            if (function.block_of(value) == none<Block>) continue;
-            for (Value operand : function.operands(value))
-                if (function[operand].op == Op::SymbolAddress) references.push_back(function[operand].symbol());
-        }
+        auto note = [&](Value operand) {
+            if (function[operand].op == Op::SymbolAddress) references.push_back(function[operand].symbol());
+        };
+        for (Block block : function.blocks())
+            for (Value value : function.instructions(block)) function.for_each_operand(value, value, note);
     }
 
     // Output.
