@@ -70,9 +70,10 @@ void Arm64Emitter::write_thread_address(const MachineInst& inst) {
     std::string_view result = register_name(inst.result == no_register ? x(0) : inst.result);
     switch (native_.assembly.thread_model(inst.address.symbol())) {
     case ThreadModel::LocalExec:
-        text() << "\tmrs " << result << ",tpidr_el0\n\tadd " << result << ',' << result << ",#:tprel_hi12:" << name;
-        text() << ",lsl #12\n\tadd " << result << ',' << result << ",#:tprel_lo12_nc:" << name << '\n';
-        return;
+        // Two additions would save an instruction, but reach only 16 MiB.
+        text() << "\tmovz " << result << ",#:tprel_g1:" << name << "\n\tmovk " << result << ",#:tprel_g0_nc:" << name
+               << '\n';
+        break;
     case ThreadModel::InitialExec: write_page(inst.result, Part::ThreadPage, inst.address); break;
     case ThreadModel::GeneralDynamic:
         // The linker recognises exactly these instructions.
