@@ -29,6 +29,20 @@ public:
         return value;
     }
 
+    Value clear_sign() {
+        Type bits = is_wide(type_) ? Type::Long : Type::Word;
+        Value whole = function_.insert_before(position_, Inst::make(Op::Cast, bits, inst_.args[0]));
+        Value mask = function_.constant(bits, ~uint64_t{0} >> (65 - bit_count(bits)));
+        return make(Op::Cast, function_.insert_before(position_, Inst::make(Op::And, bits, whole, mask)), {});
+    }
+
+    Value call_square_root() {
+        AbiType type{type_};
+        std::array operands{function_.symbol_address(static_cast<Symbol>(inst_.number())), inst_.args[0]};
+        Signature signature = function_.add_signature(type, {&type, 1}, Signature::not_variadic);
+        return function_.insert_before(position_, function_.call(signature, operands));
+    }
+
     /// Long multiplication with digits of half the width.
     Value multiply_high() {
         unsigned half = bit_count(type_) / 2;
@@ -135,6 +149,8 @@ void expand_to_il(Function& function, Flow& flow) {
             case Op::ByteSwap: function.replace(value, Expander(function, value).swap_bytes()); break;
             case Op::MultiplyHigh:
             case Op::MultiplyHighUnsigned: function.replace(value, Expander(function, value).multiply_high()); break;
+            case Op::Absolute: function.replace(value, Expander(function, value).clear_sign()); break;
+            case Op::SquareRoot: function.replace(value, Expander(function, value).call_square_root()); break;
             case Op::Select: expand_select(function, value); break;
             case Op::Load:
             case Op::Store: expand_offset(function, value); break;

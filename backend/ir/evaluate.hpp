@@ -133,6 +133,8 @@ template <class Number> [[gnu::always_inline]] inline uint64_t to_float(Type typ
     case Op::Copy:
     case Op::Cast: return first;
     case Op::Negate: return is_float(type) ? first ^ sign_bit_of(type) : -first & mask_of(type);
+    case Op::Absolute: return first & ~sign_bit_of(type);
+    case Op::SquareRoot: return evaluation::to_float(type, std::sqrt(as_double(type, first)));
     case Op::Compare: return holds(static_cast<Condition>(detail), from, first, second);
     case Op::Select: return first != 0 ? second : third;
     case Op::Extend: return extend_bits(type, static_cast<Width>(detail), first);

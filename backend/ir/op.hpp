@@ -71,7 +71,10 @@ enum class Op : uint8_t {
     Select,     ///< (word, if nonzero, if zero)
     Extend,     ///< word to word or long, by `width()`
     Truncate,   ///< long to word
-    Cast, FloatExtend, FloatTruncate, FloatToSigned, FloatToUnsigned, SignedToFloat, UnsignedToFloat,
+    Cast,
+    Absolute,   ///< of a float
+    SquareRoot, ///< `number()` is the symbol of the C function that it stands for
+    FloatExtend, FloatTruncate, FloatToSigned, FloatToUnsigned, SignedToFloat, UnsignedToFloat,
     Load,       ///< (address) at `offset()`, by `width()`
     Store,      ///< (address, value) at `offset()`, by `width()`; its type is the value's
     Blit,       ///< (destination, source), `number()` bytes; the two are the same or do not overlap
@@ -143,6 +146,8 @@ inline constexpr auto op_table = [] {
         {Op::Extend, "ext", 1, Pure},
         {Op::Truncate, "truncate", 1, Pure},
         {Op::Cast, "cast", 1, Pure},
+        {Op::Absolute, "abs", 1, Pure},
+        {Op::SquareRoot, "sqrt", 1, Pure},
         {Op::FloatExtend, "exts", 1, Pure},
         {Op::FloatTruncate, "truncd", 1, Pure},
         {Op::FloatToSigned, "tosi", 1, Pure},

@@ -170,6 +170,8 @@ private:
         case Op::Extend: return is_integer(type) && first == Word;
         case Op::Truncate: return type == Word && first == Long;
         case Op::Cast: return type != None && is_float(type) != is_float(first) && is_wide(type) == is_wide(first);
+        case Op::Absolute:
+        case Op::SquareRoot: return is_float(type) && is_uniform;
         case Op::FloatExtend: return type == Double && first == Single;
         case Op::FloatTruncate: return type == Single && first == Double;
         case Op::FloatToSigned:

@@ -138,8 +138,7 @@ bool mask_remainder_test(Function& function, Value test) {
 }
 
 /// Rewrites a remainder if a division of the same operands runs whenever it does.
-bool reuse_quotient(Function& function, const Dominators& dominators, std::span<const Value> divisions,
-                    size_t position) {
+bool reuse_quotient(Function& function, const Dominators& dominators, std::span<Value> divisions, size_t position) {
     Value remainder = divisions[position];
     Inst wanted = function[remainder];
     wanted.op = wanted.op == Op::Remainder ? Op::Divide : Op::DivideUnsigned;
@@ -151,6 +150,7 @@ bool reuse_quotient(Function& function, const Dominators& dominators, std::span<
         if (i > position) {
             function.unlink(quotient);
             function.insert_before(remainder, quotient);
+            std::swap(divisions[position], divisions[i]);
         }
         Value product =
             function.insert_before(remainder, Inst::make(Op::Multiply, wanted.type, quotient, wanted.args[1]));
@@ -184,14 +184,15 @@ bool lower_division(Function& function, PassContext& context) {
             if (op == Op::Compare || op == Op::Branch) changed |= mask_remainder_test(function, value);
         }
     }
-    std::optional<Ranges> ranges;
     for (uint32_t i = 0; i < divisions.size(); ++i) {
-        Value value = divisions[i];
+        const Inst& inst = function[divisions[i]];
+        bool is_mask = function.is_constant(inst.args[1]) && std::has_single_bit(function[inst.args[1]].bits());
+        changed |= is_remainder(inst.op) && !is_mask && reuse_quotient(function, dominators, divisions, i);
+    }
+    std::optional<Ranges> ranges;
+    for (Value value : divisions) {
         Inst inst = function[value];
-        if (!function.is_constant(inst.args[1])) {
-            changed |= is_remainder(inst.op) && reuse_quotient(function, dominators, divisions, i);
-            continue;
-        }
+        if (!is_integer_division(inst) || !function.is_constant(inst.args[1])) continue;
         if (!ranges) ranges.emplace(function, context.flow, context.scratch);
         Range range = ranges->at(inst.args[0], function.block_of(value));
         Range result = ranges->at(value, Guard{});

@@ -87,10 +87,11 @@ private:
                 cost += is_safe_load(value, branch) ? 2 : too_costly;
             else if (inst.op == Op::Select)
                 cost += cost_of_select(inst.args[1], inst.args[2]);
-            else if (!has(inst.op, OpInfo::Pure) || inst.op == Op::FloatToUnsigned || inst.op == Op::UnsignedToFloat)
+            else if (!has(inst.op, OpInfo::Pure) || inst.op == Op::SquareRoot || inst.op == Op::FloatToUnsigned ||
+                     inst.op == Op::UnsignedToFloat)
                 cost += too_costly;
             else
-                cost += inst.op == Op::Multiply || inst.op > Op::Cast ? 2 : inst.op != Op::Truncate;
+                cost += inst.op == Op::Multiply || inst.op > Op::Absolute ? 2 : inst.op != Op::Truncate;
         }
         return cost;
     }

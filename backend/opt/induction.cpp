@@ -78,6 +78,11 @@ private:
             }
         }
         motions_.open(*loop_, is_tight_ && size_ <= max_copied_size && context_.options.level >= Level::O2);
+        for (Block block : is_tight_ ? loop_->blocks() : std::span<const Block>{}) {
+            if (!dominators_.dominates(block, loop_->latch.block)) continue;
+            for (Value value : function_.instructions(block))
+                if (function_[value].op == Op::Load || function_[value].op == Op::Store) motions_.learn_from(value);
+        }
         accesses_.clear();
         extensions_.clear();
         needs_counter_ = false;

@@ -24,6 +24,7 @@ constexpr uint8_t least_conditional_saving = 4;
 uint8_t cost_of(const Inst& inst) {
     switch (inst.op) {
     case Op::Truncate: return 0;
+    case Op::SquareRoot:
     case Op::Divide:
     case Op::DivideUnsigned:
     case Op::Remainder:

@@ -8,6 +8,8 @@ namespace {
 
 constexpr uint32_t max_compared = 48; ///< of the preheader's newest instructions, in the search for an equal one
 constexpr uint32_t max_demands = 6;
+constexpr uint32_t max_confinements = 16;
+constexpr int32_t small_object_size = 1 << 28;
 constexpr unsigned max_work = 100;
 constexpr int64_t word_count = int64_t{1} << 32;
 constexpr int64_t max_counted_step = 1 << 16;
@@ -40,7 +42,7 @@ Value PreheaderFolder::place(Inst inst) {
 Motions::Motions(Function& function, PassContext& context)
     : build(function, context), function_(function), context_(context),
       ranges_(function, context.flow, context.scratch), positions_(context.scratch, function.value_count()),
-      motions_(context.scratch), demands_(context.scratch) {
+      motions_(context.scratch), demands_(context.scratch), confinements_(context.scratch) {
     motions_.push({});
 }
 
@@ -48,6 +50,7 @@ void Motions::open(const LoopShape& loop, bool may_guard) {
     loop_ = &loop;
     first_motion_ = motions_.size();
     demands_.clear();
+    confinements_.clear();
     build.open(loop.entry.block);
     for (Value phi : function_.phis(loop.header)) {
         std::optional<Counter> counter = loop.counter(phi);
@@ -60,6 +63,33 @@ void Motions::open(const LoopShape& loop, bool may_guard) {
     }
     exit_ = loop.exit_test();
     may_guard_ = may_guard && is_countable();
+}
+
+bool Motions::is_small_object(Value address) const {
+    const Inst& inst = function_[address];
+    if (inst.op == Op::SlotAddress) return function_.slots[inst.slot()].size < small_object_size;
+    if (inst.op != Op::SymbolAddress) return false;
+    const SymbolInfo& symbol = context_.module.symbols[inst.symbol()];
+    return symbol.kind == SymbolKind::Data && context_.module.data[symbol.definition].size < small_object_size;
+}
+
+void Motions::learn_from(Value access) {
+    const Inst& sum = function_[function_[access].args[0]];
+    if (sum.op != Op::Add || !loop_->is_invariant(sum.args[0]) || confinements_.size() == max_confinements) return;
+    const Inst& base = function_[sum.args[0]];
+    bool is_from_start = is_small_object(sum.args[0]) && std::abs(function_[access].offset()) < small_object_size;
+    if (!is_from_start && (base.op != Op::Add || !is_small_object(base.args[0]))) return;
+    Value index = sum.args[1];
+    if (const Inst& scaled = function_[index]; scaled.op == Op::ShiftLeft || scaled.op == Op::Multiply) {
+        const Inst& factor = function_[scaled.args[1]];
+        uint64_t limit = scaled.op == Op::ShiftLeft ? std::countr_zero<uint64_t>(small_object_size) : small_object_size;
+        if (factor.op != Op::Constant || factor.bits() - 1 >= limit) return;
+        index = scaled.args[0];
+    }
+    // In the access's own block, no turn computes the index and then leaves without using it.
+    const Inst& extension = function_[index];
+    if (extension.op == Op::Extend && function_.block_of(index) == function_.block_of(access))
+        confinements_.push({index, is_from_start});
 }
 
 void Motions::record(Value value, Motion motion) {
@@ -77,7 +107,7 @@ bool Motions::visit(Value value) {
     Inst inst = function_[value];
     if (!is_integer(inst.type) || !has(inst.op, OpInfo::Pure)) return false;
     if (of(inst.args[0]) == nullptr && (info(inst.op).operand_count < 2 || of(inst.args[1]) == nullptr)) return false;
-    std::optional<Motion> motion = derive(inst);
+    std::optional<Motion> motion = derive(value);
     if (motion) record(value, *motion);
     return motion.has_value();
 }
@@ -93,7 +123,8 @@ std::optional<Motion> Motions::of_operand(Value value) {
     return Motion{value, zero};
 }
 
-std::optional<Motion> Motions::derive(const Inst& inst) {
+std::optional<Motion> Motions::derive(Value value) {
+    Inst inst = function_[value];
     auto [left, right, unused] = inst.args;
     switch (inst.op) {
     case Op::Add:
@@ -120,7 +151,7 @@ std::optional<Motion> Motions::derive(const Inst& inst) {
         motion.step = build.reinterpret(Type::Word, motion.step);
         return motion;
     }
-    case Op::Extend: return inst.width() >= Width::Signed32 ? extended(left, *of(left), inst.width()) : std::nullopt;
+    case Op::Extend: return inst.width() >= Width::Signed32 ? extended(value, *of(left)) : std::nullopt;
     default: return std::nullopt;
     }
 }
@@ -142,17 +173,28 @@ Motion Motions::product(Motion moving, Value factor) {
     return moving;
 }
 
-std::optional<Motion> Motions::extended(Value word, Motion motion, Width width) {
+std::optional<Motion> Motions::extended(Value extension, Motion motion) {
+    Width width = function_[extension].width();
     // Where addresses take an index, word arithmetic clears the upper half; elsewhere it extends the sign.
     bool is_free = (width == Width::Unsigned32) == context_.target.has_scaled_index;
     motion.work = more_work(motion.work, !is_free);
-    if (std::optional<Motion> result = proven(word, motion, width)) return result;
+    if (std::optional<Motion> result = proven(extension, motion)) return result;
     return may_guard_ && motion.work > 0 ? demanded(motion, width) : std::nullopt;
 }
 
 // Two values of a narrow enough range cannot be a step apart by way of wrapping.
-std::optional<Motion> Motions::proven(Value word, Motion motion, Width width) {
+std::optional<Motion> Motions::proven(Value extension, Motion motion) {
+    Value word = function_[extension].args[0];
+    Width width = function_[extension].width();
     Range range = ranges_.at(word, loop_->header);
+    bool is_confined = false;
+    for (const Confinement& confinement : confinements_) {
+        if (confinement.extension != extension) continue;
+        is_confined = true;
+        int64_t reach = 2 * small_object_size;
+        Range inside = range.intersected({width == Width::Unsigned32 ? 0 : -reach, reach});
+        if (confinement.is_from_start && !inside.is_empty()) range = inside;
+    }
     Range step = ranges_.at(motion.step, loop_->header);
     if (width == Width::Unsigned32 && range.low < 0) {
         // A count by ones that stays below something never reaches the highest word.
@@ -160,7 +202,7 @@ std::optional<Motion> Motions::proven(Value word, Motion motion, Width width) {
                           exit_->condition == Condition::Below && function_.is_constant(motion.base) &&
                           motion.offset >= 0;
         if (!is_stopped) return std::nullopt;
-    } else if (range.high - range.low + std::max(step.high, -step.low) >= word_count) {
+    } else if (!is_confined && range.high - range.low + std::max(step.high, -step.low) >= word_count) {
         return std::nullopt;
     }
     if (!function_.is_constant(motion.base) &&

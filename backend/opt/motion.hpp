@@ -38,6 +38,8 @@ public:
 
     /// Moves on to a simple loop with a preheader, and finds the motions of its counters.
     void open(const LoopShape& loop, bool may_guard);
+    /// Learns from a load or store that runs in every turn of a loop without calls. It comes before the visits.
+    void learn_from(Value access);
     /// Finds the motion of an instruction of the loop, after those of its operands.
     bool visit(Value value);
     /// Null unless the value is in the loop and moves evenly. The pointer lasts until the next visit.
@@ -63,13 +65,20 @@ private:
         int64_t highest;
     };
 
+    /// An extension with which each turn indexes a slot or datum. It cannot wrap, or it would leave the object.
+    struct Confinement {
+        Value extension;
+        bool is_from_start; ///< of the object, so that it is small too
+    };
+
     void record(Value value, Motion motion);
     std::optional<Motion> of_operand(Value value);
-    std::optional<Motion> derive(const Inst& inst);
+    std::optional<Motion> derive(Value value);
     Motion sum(Op op, const Motion& left, const Motion& right);
     Motion product(Motion moving, Value factor);
-    std::optional<Motion> extended(Value word, Motion motion, Width width);
-    std::optional<Motion> proven(Value word, Motion motion, Width width);
+    std::optional<Motion> extended(Value extension, Motion motion);
+    std::optional<Motion> proven(Value extension, Motion motion);
+    bool is_small_object(Value address) const;
     std::optional<Motion> demanded(Motion motion, Width width);
     bool is_countable() const;
     bool is_counted_exactly();
@@ -82,6 +91,7 @@ private:
     Table<Value, uint32_t> positions_; ///< in `motions_`
     List<Motion> motions_;
     List<Demand> demands_;
+    List<Confinement> confinements_;
     // The current loop.
     const LoopShape* loop_ = nullptr;
     std::optional<ExitTest> exit_;

@@ -35,6 +35,11 @@ bool inline_recursion(Function& function, PassContext& context);
 /// Finds wide loads, wide stores and byte swaps that are spelled a byte at a time.
 bool combine_bytes(Function& function, PassContext& context);
 
+/// Turns calls of `abs`, `sqrt` and their like into instructions, where that is all that they do.
+bool open_intrinsics(Function& function, PassContext& context);
+/// Leaves the remaining calls of `sqrt` only their negative operands.
+bool guard_square_roots(Function& function, PassContext& context);
+
 // Control flow and loops.
 
 /// Turns a function's last call to itself into a loop.

@@ -26,9 +26,8 @@ constexpr Pass simplifying_passes[] = {
 
 /// Simplifying opens `memcpy` and makes sizes, offsets and callees known. While these find work, it runs again.
 constexpr Pass settling_passes[] = {
-    {"allocations", fix_allocations, FromO1},
-    {"inline", inline_exposed_calls, FromO1},
-    {"merges", open_merges, FromO1},
+    {"allocations", fix_allocations, FromO1}, {"intrinsics", open_intrinsics, FromO1},
+    {"inline", inline_exposed_calls, FromO1}, {"merges", open_merges, FromO1},
     {"settle", settle_slots, FromO1},
 };
 constexpr unsigned settling_limit = 5;
@@ -71,7 +70,7 @@ constexpr Pass closing_passes[] = {
     {"if-convert", convert_ifs, FromO1},     {"hoist", hoist_invariants, FromO1},
     {"induction", reduce_induction, FromO2}, // needs the invariant parts of an index outside the loop
     {"dead-code", remove_dead_code, FromO1}, {"tidy", tidy_blocks, FromO1},
-    {"tail-calls", mark_tail_calls, FromO1},
+    {"roots", guard_square_roots, FromO2},   {"tail-calls", mark_tail_calls, FromO1},
 };
 
 constexpr Pass clean_up_passes[] = {

@@ -11,7 +11,7 @@ namespace qbecc {
 namespace {
 
 constexpr uint32_t max_copied_size = 14;
-constexpr uint32_t max_copied_tests = 3;
+constexpr uint32_t max_copied_tests = 1;
 
 bool is_tested_at_bottom(const Function& function, const LoopShape& loop) {
     for (Edge edge : function.predecessors(loop.header)) {

@@ -278,7 +278,8 @@ Rules::Match Rules::split_offset(Value address, unsigned depth) {
         int64_t step = as_signed(Type::Word, sum.constant);
         Range before = range(sum.operand);
         Range limit = Range::of(inst.width(), Type::Long).intersected(Range::of(Type::Word));
-        if (!before.joined({before.low + step, before.high + step}).is_within(limit)) return whole;
+        bool may_wrap = !before.joined({before.low + step, before.high + step}).is_within(limit);
+        if (may_wrap && (step < 0 || (possible_bits(function_, sum.operand) & sum.constant) != 0)) return whole;
         return {folder_.extend(Type::Long, inst.width(), sum.operand), static_cast<uint64_t>(step)};
     }
     default: return whole;

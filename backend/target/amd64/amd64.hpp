@@ -44,7 +44,9 @@ enum Opcode : uint8_t {
     FloatDivide,
     FloatMinimum,
     FloatMaximum,
+    FloatMask, ///< all ones if the `Condition` in `detail` holds, which may be any but the two of "greater"
     FloatXor,
+    FloatAnd,
     // These set the flags from the first input and the source, or from memory and the immediate.
     Compare,
     Test,
@@ -59,10 +61,11 @@ enum Opcode : uint8_t {
     Update, ///< memory with the first input or the immediate, by the opcode in `detail`
     Constant,
     LoadAddress,
-    Load,           ///< by the `Width` in `detail`
-    Store,          ///< the first input or the immediate
-    Extend,         ///< by the `Width` in `detail`
-    Cast,           ///< between the kinds of register
+    Load,   ///< by the `Width` in `detail`
+    Store,  ///< the first input or the immediate
+    Extend, ///< by the `Width` in `detail`
+    Cast,   ///< between the kinds of register
+    SquareRoot,
     FloatResize,    ///< to `size`
     FloatToInteger, ///< from a float of `detail` bytes
     IntegerToFloat, ///< from an integer of `detail` bytes

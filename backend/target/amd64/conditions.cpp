@@ -183,8 +183,28 @@ bool Amd64Selector::select_extreme(Value value) {
     return true;
 }
 
+// c ? a : b  =>  b ^ ((a ^ b) & mask), where floats are chosen by a comparison of their own type
+bool Amd64Selector::select_by_mask(Value value) {
+    const Inst& inst = at(value);
+    const Inst& test = at(inst.args[0]);
+    if (!is_float(inst.type) || test.op != Op::Compare || at(test.args[0]).type != inst.type) return false;
+    auto& name = *this;
+    bool swaps = test.condition() == Condition::FloatGreater || test.condition() == Condition::FloatGreaterEqual;
+    Register mask = temporary(inst.type);
+    MachineInst& made = emit_tied(FloatMask, size_of(inst.type), mask, name(test.args[swaps]), name(test.args[!swaps]));
+    made.detail = raw(swaps ? mirrored(test.condition()) : test.condition());
+    made.flags |= MachineInst::SecondMayBeMemory;
+    auto negates = [&](Value one, Value other) { return at(one).op == Op::Negate && at(one).args[0] == other; };
+    Register otherwise = name(inst.args[2]);
+    Register difference = negates(inst.args[1], inst.args[2]) || negates(inst.args[2], inst.args[1])
+                              ? constant(inst.type, uint64_t{1} << (bit_count(inst.type) - 1))
+                              : emit_on_bits(FloatXor, temporary(inst.type), name(inst.args[1]), otherwise);
+    emit_on_bits(FloatXor, name(value), emit_on_bits(FloatAnd, temporary(inst.type), mask, difference), otherwise);
+    return true;
+}
+
 void Amd64Selector::select_choice(Value value) {
-    if (select_extreme(value)) return;
+    if (select_extreme(value) || select_by_mask(value)) return;
     const Inst& inst = at(value);
     Condition condition = set_flags(inst.args[0]);
     Register result = (*this)(value);

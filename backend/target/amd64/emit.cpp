@@ -29,12 +29,13 @@ constexpr OpcodeInfo opcodes[] = {
     {"neg", Flags::ZeroAndSign}, {"not", Flags::Kept}, {"bswap", Flags::Kept},
     {"idiv", Flags::Spoilt}, {"div", Flags::Spoilt}, {"imul", Flags::Spoilt}, {"mul", Flags::Spoilt},
     {"add", Flags::Kept}, {"sub", Flags::Kept}, {"mul", Flags::Kept}, {"div", Flags::Kept},
-    {"min", Flags::Kept}, {"max", Flags::Kept}, {"xorps", Flags::Kept},
+    {"min", Flags::Kept}, {"max", Flags::Kept}, {"mask", Flags::Kept}, {"xorps", Flags::Kept},
+    {"andps", Flags::Kept},
     {"cmp", Flags::Compared}, {"test", Flags::Compared}, {"bt", Flags::Compared}, {"ucomi", Flags::Compared},
     {"set", Flags::Kept}, {"cmov", Flags::Kept}, {"jump-if", Flags::Kept},
     {"imul", Flags::Spoilt}, {"update", Flags::Spoilt}, {"constant", Flags::Kept}, {"lea", Flags::Kept},
     {"load", Flags::Kept}, {"store", Flags::Kept}, {"extend", Flags::Kept}, {"cast", Flags::Kept},
-    {"resize", Flags::Kept}, {"to-integer", Flags::Kept}, {"to-float", Flags::Kept},
+    {"sqrt", Flags::Kept}, {"resize", Flags::Kept}, {"to-integer", Flags::Kept}, {"to-float", Flags::Kept},
     {"load-vector", Flags::Kept}, {"store-vector", Flags::Kept}, {"store-zero-vector", Flags::Kept},
     {"jump-indirect", Flags::Kept}, {"allocate", Flags::Spoilt}, {"thread-address", Flags::Spoilt},
 };
@@ -68,6 +69,11 @@ Flags flags_of(const MachineInst& inst) {
     return inst.opcode >= Add            ? opcodes[inst.opcode - Add].flags
            : inst.opcode == Common::Move ? Flags::Kept
                                          : Flags::Spoilt;
+}
+
+std::string_view mask_name(Condition condition) {
+    constexpr std::string_view names[] = {"cmpeq", "cmpneq", "cmpord", "cmpunord", "cmplt", "", "cmple"};
+    return names[raw(condition) - raw(Condition::FloatEqual)];
 }
 
 char letter_for(unsigned size) { return "bwlq"[std::countr_zero(size)]; }
@@ -245,8 +251,10 @@ void Amd64Emitter::write_tied(MachineInst inst) {
         }
     }
     if (inst.opcode == MoveIf) return write_conditional_move(inst);
-    if (inst.opcode == FloatXor)
-        text() << "\txorps ";
+    if (inst.opcode == FloatXor || inst.opcode == FloatAnd)
+        text() << '\t' << opcode_name(inst.opcode) << ' ';
+    else if (inst.opcode == FloatMask)
+        float_mnemonic(mask_name(condition_of(inst)), inst.size);
     else if (inst.opcode >= FloatAdd)
         float_mnemonic(opcode_name(inst.opcode), inst.size);
     else
@@ -334,7 +342,7 @@ void Amd64Emitter::write_extension(const MachineInst& inst) {
 
 void Amd64Emitter::write_conversion(const MachineInst& inst) {
     // A conversion merges into its destination, so clearing that first cuts a false dependence.
-    if ((inst.opcode == FloatResize || inst.opcode == IntegerToFloat) && inst.result != inst.inputs[1])
+    if (inst.opcode != Cast && is_float(inst.result) && inst.result != inst.inputs[1])
         write_constant({.result = inst.result});
     switch (inst.opcode) {
     case Cast:
@@ -345,6 +353,7 @@ void Amd64Emitter::write_conversion(const MachineInst& inst) {
         }
         text() << (inst.size == 4 ? "\tmovd " : "\tmovq ");
         break;
+    case SquareRoot: float_mnemonic("sqrt", inst.size); break;
     case FloatResize: text() << (inst.size == 4 ? "\tcvtsd2ss " : "\tcvtss2sd "); break;
     case FloatToInteger: text() << (inst.detail == 4 ? "\tcvttss2si " : "\tcvttsd2si "); break;
     default: mnemonic(inst.size == 4 ? "cvtsi2ss" : "cvtsi2sd", inst.detail);
@@ -393,6 +402,7 @@ void Amd64Emitter::write(const MachineInst& inst) {
     case Load:
     case Extend: write_extension(inst); break;
     case Cast:
+    case SquareRoot:
     case FloatResize:
     case FloatToInteger:
     case IntegerToFloat: write_conversion(inst); break;

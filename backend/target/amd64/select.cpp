@@ -65,6 +65,10 @@ void Amd64Selector::select(Value value) {
     case Op::Select: return select_choice(value);
     case Op::Extend: return select_extend(value, inst.args[0], inst.width());
     case Op::Cast: return select_conversion(value, Cast);
+    case Op::Absolute:
+        emit_on_bits(FloatAnd, name(value), name(inst.args[0]), constant(inst.type, low_mask(8 * size - 1)));
+        return;
+    case Op::SquareRoot: return select_conversion(value, SquareRoot);
     case Op::FloatExtend:
     case Op::FloatTruncate: return select_conversion(value, FloatResize);
     case Op::FloatToSigned: return select_conversion(value, FloatToInteger);
@@ -212,7 +216,13 @@ void Amd64Selector::select_negate(Value value) {
         return;
     }
     Register sign = constant(inst.type, uint64_t{1} << (bit_count(inst.type) - 1));
-    emit(FloatXor, size_of(inst.type), result, operand, sign).flags = MachineInst::Tied | MachineInst::Commutative;
+    emit_on_bits(FloatXor, result, operand, sign);
+}
+
+/// These read sixteen bytes, so no operand may be in memory.
+Register Amd64Selector::emit_on_bits(uint8_t opcode, Register result, Register first, Register second) {
+    emit(opcode, 8, result, first, second).flags = MachineInst::Tied | MachineInst::Commutative;
+    return result;
 }
 
 void Amd64Selector::select_conversion(Value value, uint8_t opcode) {

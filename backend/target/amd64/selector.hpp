@@ -40,6 +40,8 @@ private:
     MachineInst& emit_tied(uint8_t opcode, unsigned size, Register result, Register first,
                            Register second = no_register);
 
+    Register emit_on_bits(uint8_t opcode, Register result, Register first, Register second);
+
     // Arithmetic.
     void select_binary(Value value, uint8_t opcode);
     void select_add(Value value);
@@ -80,6 +82,7 @@ private:
     bool test_bit(Value value);
     bool select_with_carry(Value value);
     bool select_extreme(Value value);
+    bool select_by_mask(Value value);
     void select_choice(Value value);
 };
 

@@ -45,6 +45,8 @@ enum Opcode : uint8_t {
     Not,
     ByteSwap,
     FloatNegate,
+    FloatAbsolute,
+    FloatSquareRoot,
     // A product of two inputs, and that added to or taken from a third. The wide ones multiply words into a long.
     Multiply,
     MultiplyAdd,

@@ -19,7 +19,7 @@ constexpr OpcodeInfo opcodes[] = {
     {"lsl", "r0p"}, {"lsr", "r0p"}, {"asr", "r0p"}, {"ror", "r0p"},
     {"sdiv", "r01"}, {"udiv", "r01"}, {"smulh", "r01"}, {"umulh", "r01"},
     {"fadd", "r01"}, {"fsub", "r01"}, {"fmul", "r01"}, {"fdiv", "r01"},
-    {"neg", "rs"}, {"mvn", "rs"}, {"rev", "r1"}, {"fneg", "r1"},
+    {"neg", "rs"}, {"mvn", "rs"}, {"rev", "r1"}, {"fneg", "r1"}, {"fabs", "r1"}, {"fsqrt", "r1"},
     {"mul", "r01"}, {"madd", "r012"}, {"msub", "r012"},
     {"smull", "rab"}, {"smaddl", "rab2"}, {"smsubl", "rab2"},
     {"umull", "rab"}, {"umaddl", "rab2"}, {"umsubl", "rab2"},

@@ -42,7 +42,8 @@ void Arm64Selector::select(Value value) {
     case Op::RemainderUnsigned: return select_remainder(value, DivideUnsigned);
     case Op::MultiplyHigh: return select_binary(value, MultiplyHigh);
     case Op::MultiplyHighUnsigned: return select_binary(value, MultiplyHighUnsigned);
-    case Op::Negate: return select_unary(value, on_floats ? FloatNegate : Negate, match_source(inst.args[0], Takes::Shifts));
+    case Op::Negate:
+        return select_unary(value, on_floats ? FloatNegate : Negate, match_source(inst.args[0], Takes::Shifts));
     case Op::And: return select_logical(value, And);
     case Op::Or: return select_logical(value, Or);
     case Op::Xor: return select_logical(value, Xor);
@@ -55,6 +56,8 @@ void Arm64Selector::select(Value value) {
     case Op::Select: return select_choice(value);
     case Op::Extend: return select_extend(value);
     case Op::Cast: return select_conversion(value, Cast);
+    case Op::Absolute: return select_unary(value, FloatAbsolute, {inst.args[0]});
+    case Op::SquareRoot: return select_unary(value, FloatSquareRoot, {inst.args[0]});
     case Op::FloatExtend:
     case Op::FloatTruncate: return select_conversion(value, FloatResize);
     case Op::FloatToSigned: return select_conversion(value, FloatToSigned);
@@ -80,7 +83,8 @@ Arm64Selector::Source Arm64Selector::match_extension(Value value) const {
     if (inst.op != Op::Extend && inst.op != Op::And) return {value};
     BitField field = low_field(value);
     if (field.width < 8 || !std::has_single_bit(field.width) || !is_in_this_loop(value)) return {value};
-    if (inst.op == Op::Extend && inst.width() == Width::Unsigned32 && has_clear_upper_half(field.source)) return {value};
+    if (inst.op == Op::Extend && inst.width() == Width::Unsigned32 && has_clear_upper_half(field.source))
+        return {value};
     return {field.source, static_cast<Modifier>(width_for(field.width / 8, Type::Long, field.is_signed))};
 }
 
@@ -92,7 +96,8 @@ Arm64Selector::Source Arm64Selector::match_source(Value value, Takes takes) cons
     std::optional<unsigned> count = absorbed_shift(value, inst.op);
     if (!count || (inst.op == Op::RotateRight && takes != Takes::Rotation)) return {value};
     if (inst.op == Op::ShiftLeft && takes == Takes::Extensions && *count <= longest_extended_shift)
-        if (Source inner = match_extension(inst.args[0]); inner.is_modified()) return {inner.value, inner.modifier, *count};
+        if (Source inner = match_extension(inst.args[0]); inner.is_modified())
+            return {inner.value, inner.modifier, *count};
     return {inst.args[0], static_cast<Modifier>(raw(Modifier::Left) + raw(inst.op) - raw(Op::ShiftLeft)), *count};
 }
 
@@ -109,7 +114,9 @@ void Arm64Selector::select_binary(Value value, uint8_t opcode) {
     define(opcode, value, left, (*this)(at(value).args[1]));
 }
 
-void Arm64Selector::select_unary(Value value, uint8_t opcode, const Source& source) { set_source(define(opcode, value), source); }
+void Arm64Selector::select_unary(Value value, uint8_t opcode, const Source& source) {
+    set_source(define(opcode, value), source);
+}
 
 void Arm64Selector::select_sum(Value value, bool subtracts) {
     Value left = at(value).args[0];
@@ -128,7 +135,8 @@ void Arm64Selector::select_sum(Value value, bool subtracts) {
             source = other;
         }
     }
-    if (absorbs_product(right)) return emit_product(value, right, subtracts ? MultiplySubtract : MultiplyAdd, (*this)(left));
+    if (absorbs_product(right))
+        return emit_product(value, right, subtracts ? MultiplySubtract : MultiplyAdd, (*this)(left));
     set_source(define(subtracts ? Subtract : Add, value, (*this)(left)), source);
 }
 

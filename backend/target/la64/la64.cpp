@@ -68,6 +68,8 @@ constexpr Processor processor{
         {FloatMultiply, "fmul.d R,A,B", "fmul.s R,A,B"},
         {FloatDivide, "fdiv.d R,A,B", "fdiv.s R,A,B"},
         {FloatNegate, "fneg.d R,A", "fneg.s R,A"},
+        {FloatAbsolute, "fabs.d R,A", "fabs.s R,A"},
+        {FloatSquareRoot, "fsqrt.d R,A", "fsqrt.s R,A"},
         {FloatResize, "fcvt.d.s R,A", "fcvt.s.d R,A"},
         {BitsToFloat, "movgr2fr.d R,A", "movgr2fr.w R,A"},
         {FloatToBits, "movfr2gr.d R,A", "movfr2gr.s R,A"},

@@ -33,7 +33,7 @@ enum Opcode : uint8_t {
     ConstantShiftedLeft, ConstantShiftedRight, ///< by `detail`; for a processor without long constants
     FloatConstant, ///< any single; also a double that is a power of two, where there is a spelling for that size
 
-    FloatMove, FloatAdd, FloatSubtract, FloatMultiply, FloatDivide, FloatNegate,
+    FloatMove, FloatAdd, FloatSubtract, FloatMultiply, FloatDivide, FloatNegate, FloatAbsolute, FloatSquareRoot,
     FloatResize,  ///< to its size
     BitsToFloat, FloatToBits,
     // The size of a conversion is that of its float.

@@ -137,6 +137,8 @@ void RiscSelector::select(Value value) {
         return absorbs(inst.args[0], Op::Add) ? select_add(inst.args[0], 4, (*this)(value))
                                               : select_plain(value, ExtendWord, 8);
     case Op::Cast: return select_plain(value, on_floats ? BitsToFloat : FloatToBits, size);
+    case Op::Absolute: return select_plain(value, FloatAbsolute, size);
+    case Op::SquareRoot: return select_plain(value, FloatSquareRoot, size);
     case Op::FloatExtend:
     case Op::FloatTruncate: return select_plain(value, FloatResize, size);
     case Op::FloatToSigned:

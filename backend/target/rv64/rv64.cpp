@@ -57,6 +57,8 @@ constexpr Processor processor{
         {FloatMultiply, "fmul.d R,A,B", "fmul.s R,A,B"},
         {FloatDivide, "fdiv.d R,A,B", "fdiv.s R,A,B"},
         {FloatNegate, "fneg.d R,A", "fneg.s R,A"},
+        {FloatAbsolute, "fabs.d R,A", "fabs.s R,A"},
+        {FloatSquareRoot, "fsqrt.d R,A", "fsqrt.s R,A"},
         {FloatResize, "fcvt.d.s R,A", "fcvt.s.d R,A"},
         {BitsToFloat, "fmv.d.x R,A", "fmv.w.x R,A"},
         {FloatToBits, "fmv.x.d R,A", "fmv.x.w R,A"},

@@ -213,6 +213,8 @@ void Selector::compute_conversion(const Inst& inst) {
     push(inst.args[0], from);
     switch (inst.op) {
     case Op::Cast: return body_.add(casts[inst.type]);
+    case Op::Absolute: return body_.add(BySize{"f32.abs", "f64.abs"}[from]);
+    case Op::SquareRoot: return body_.add(BySize{"f32.sqrt", "f64.sqrt"}[from]);
     case Op::FloatExtend: return body_.add("f64.promote_f32");
     case Op::FloatTruncate: return body_.add("f32.demote_f64");
     default: return body_.add(conversions[raw(inst.op) - raw(Op::FloatToSigned)][is_wide(inst.type)][from]);
