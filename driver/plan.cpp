@@ -4,6 +4,7 @@
 #include <charconv>
 #include <set>
 
+#include "sources.hpp"
 #include "toolchain/installation.hpp"
 
 namespace qbecc::driver {
@@ -28,6 +29,7 @@ public:
     explicit Planner(const Invocation& invocation) : invocation_(invocation), stage_(invocation.stage) {
         plan_.options = invocation.options;
         plan_.options.target = choose_target(invocation);
+        if (plan_.options.debug_lines) plan_.options.debug_folder = debug_folder(invocation);
     }
 
     Plan plan() {

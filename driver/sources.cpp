@@ -1,5 +1,8 @@
 #include "sources.hpp"
 
+#include <climits>
+#include <unistd.h>
+
 #include "system/files.hpp"
 
 namespace qbecc::driver {
@@ -31,6 +34,13 @@ std::vector<Source> read_sources(const Invocation& invocation) {
     for (const Input& input : invocation.inputs)
         if (input.is_il()) sources.push_back(read_source(input, invocation));
     return sources;
+}
+
+std::string debug_folder(const Invocation& invocation) {
+    char buffer[PATH_MAX];
+    std::string folder = getcwd(buffer, sizeof buffer) ? buffer : ".";
+    apply_prefix_maps(folder, invocation.prefix_maps);
+    return folder;
 }
 
 std::string marker_of(const Source& source) {

@@ -11,6 +11,9 @@ Source read_source(const Input& input, const Invocation& invocation);
 /// All the IL inputs.
 std::vector<Source> read_sources(const Invocation& invocation);
 
+/// The current folder, as debug information should name it.
+std::string debug_folder(const Invocation& invocation);
+
 /// `# 1 "NAME"` and a newline, as a C preprocessor writes it. To IL it is a comment.
 std::string marker_of(const Source& source);
 

@@ -24,7 +24,7 @@ C_FLAGS = ["-O1", "-w", "-Wno-psabi", "-ffreestanding", "-fno-strict-aliasing", 
 
 
 def c_compilers(qbecc: Compiler, target: Target) -> dict[str, list[str]]:
-    gcc = shutil.which("gcc" if target == qbecc.host else f"{target.triple}-gcc")
+    gcc = shutil.which("gcc" if target == qbecc.host else f"{target.tool_prefix}gcc")
     clang = shutil.which("clang-19") or shutil.which("clang")
     flags = C_FLAGS + ["-fPIE"] * ("linux" in target.triple) + ["-mno-lsx"] * target.triple.startswith("loongarch")
     found = {"gcc": [gcc, *flags]} if gcc else {}

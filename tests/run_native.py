@@ -2,41 +2,12 @@
 """What one IL file cannot test on the Linux targets: very long branches, shared libraries and the size of a program."""
 
 import sys
-import tempfile
-from collections.abc import Callable
-from pathlib import Path
 
-from harness.compiler import PROJECT, SKIPPED, Compiler, Target, Word, comma_list, command_line
+from harness.compiler import PROJECT
+from harness.workshop import Check, Failed, Skipped, Workshop, run_checks
 
 LARGEST_HELLO = 8 << 10
 LONGEST_BRANCH = 1 << 20  # in bytes; no processor's conditional branch goes further
-
-
-class Failed(Exception):
-    pass
-
-
-class Skipped(Exception):
-    pass
-
-
-class Workshop:
-    def __init__(self, qbecc: Compiler, target: Target, folder: Path) -> None:
-        self.qbecc, self.target, self.folder = qbecc, target, folder
-
-    def write(self, name: str, text: str) -> Path:
-        (self.folder / name).write_text(text)
-        return self.folder / name
-
-    def __call__(self, *arguments: Word) -> str:
-        outcome = self.qbecc(self.target.option, *arguments)
-        if outcome.status != 0 or outcome.err:
-            raise Failed(f"{' '.join(map(str, arguments))}: {outcome.summary()}")
-        return outcome.out
-
-    def expect(self, output: str, *arguments: Word) -> None:
-        if (got := self(*arguments)) != output:
-            raise Failed(f"{' '.join(map(str, arguments))}: printed {got!r} in place of {output!r}")
 
 
 def long_loop(stores: int) -> str:
@@ -137,30 +108,8 @@ def small_hello(work: Workshop) -> None:
         raise Failed(f"it takes {size} bytes")
 
 
-CHECKS: list[Callable[[Workshop], None]] = [far_branches, position_independent_code, shared_library, small_hello]
-
-
-def main() -> int:
-    parser = command_line(__doc__, jobs=False)
-    parser.add_argument("--on", type=comma_list, default=["*"], help="host, or starts of triples; all by default")
-    options = parser.parse_args()
-    qbecc = Compiler(options.qbecc)
-    counts = {"passed": 0, "failed": 0, "skipped": 0}
-    for target in (target for target in qbecc.select(options.on) if "linux" in target.triple):
-        for check in CHECKS:
-            with tempfile.TemporaryDirectory() as folder:
-                try:
-                    if not target.runs:
-                        raise Skipped("its programs cannot run here")
-                    check(Workshop(qbecc, target, Path(folder)))
-                    counts["passed"] += 1
-                except (Failed, Skipped) as reason:
-                    verdict = type(reason).__name__.lower()
-                    print(f"{verdict} {check.__name__} on {target.triple}: {reason}")
-                    counts[verdict] += 1
-    print(", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
-    return 1 if counts["failed"] else 0 if counts["passed"] else SKIPPED
+CHECKS: list[Check] = [far_branches, position_independent_code, shared_library, small_hello]
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_checks(__doc__, {check: ["*-linux"] for check in CHECKS}))

@@ -1,5 +1,6 @@
 // The code generator that the native targets share: its stages, in order.
 #include "codegen/allocate/walker.hpp"
+#include "codegen/emit/debug_info.hpp"
 #include "codegen/emit/emitter.hpp"
 #include "codegen/selector.hpp"
 #include "codegen/stages.hpp"
@@ -20,6 +21,7 @@ public:
         code_.symbol = function.symbol;
         code_.location = function.location;
         code_.calls_returning_twice = function.calls_returning_twice;
+        Type result = function.signature.result.is_aggregate() ? Type::None : function.signature.result.type;
 
         lower(function, context);
         selector_->run(function, calls_, context, code_);
@@ -32,6 +34,7 @@ public:
         if (native_.machine.frames_one_run) gather_framed_blocks(code_);
         finish_stage(context, "layout", "");
         emitter_->run(code_, out, context.scratch);
+        DebugInfo(native_, out).describe(code_, result);
         finish_stage(context, "emit", "");
     }
 
@@ -112,12 +115,16 @@ public:
     void begin(Text& out) override {
         out << native_.machine.directives;
         if (native_.lines != nullptr) assembly_.list_files(*native_.lines, out);
+        DebugInfo(native_, out).begin();
     }
     void generate(const Data& datum, Text& out) override { assembly_.define(datum, out); }
     std::unique_ptr<FunctionGenerator> make_function_generator() override {
         return std::make_unique<NativeFunctionGenerator>(native_);
     }
-    void finish(Text& out) override { out << native_.machine.format.ending; }
+    void finish(Text& out) override {
+        DebugInfo(native_, out).finish();
+        out << native_.machine.format.ending;
+    }
 
 private:
     Assembly assembly_;

@@ -72,6 +72,11 @@ class Target:
         return f"--toolchain={self.toolchain}" if self.toolchain else f"--target={self.triple}"
 
     @property
+    def tool_prefix(self) -> str:
+        """Of GNU's cross tools."""
+        return self.triple.replace("windows-gnu", "mingw32") + "-"
+
+    @property
     def portable_runtime(self) -> list[str]:
         """Options for a program that needs no C library, but takes `%l` to be 64 bits as Windows' library does not."""
         return ["--runtime=tiny"] if "windows" in self.triple else []

@@ -74,6 +74,8 @@ bool is_quotable(std::string_view name) {
     });
 }
 
+} // namespace
+
 void write_string(std::string_view bytes, Text& out) {
     char* start = out.claim(4 * bytes.size() + 2);
     char* next = start;
@@ -89,8 +91,6 @@ void write_string(std::string_view bytes, Text& out) {
     *next++ = '"';
     out.advance(next - start);
 }
-
-} // namespace
 
 bool is_plain_letter(char letter) {
     auto lower = static_cast<char>(letter | 0x20);
@@ -197,8 +197,9 @@ void Assembly::write_items(const Data& datum, Text& out) const {
         const DataItem& item = items[is_reversed ? items.size() - 1 - i : i];
         if (item.size == 0) continue;
         if (item.kind == DataItem::Kind::Address) {
-            if (item.size < 8 && format_.kind == ObjectFormat::Kind::MachO)
-                throw InputError{module_.symbols[datum.symbol].location, "on macOS, an address in data must be an 'l'"};
+            if (item.size < 8 && format_.kind != ObjectFormat::Kind::Elf)
+                throw InputError{module_.symbols[datum.symbol].location,
+                                 "on macOS and Windows, an address in data must be an 'l'"};
             if (item.size < 8 && options_.linking != Linking::FixedExecutable && options_.linking != Linking::Unknown)
                 throw InputError{module_.symbols[datum.symbol].location,
                                  "an address narrower than 'l' in data needs -no-pie"};

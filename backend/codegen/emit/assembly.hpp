@@ -45,6 +45,8 @@ extern const ObjectFormat coff_format;
 bool is_plain_letter(char letter);
 /// Whether a datum is thread-local, by its linkage or by its section as ELF would read that.
 bool is_thread_data(const SymbolInfo& info);
+/// Writes any bytes as a string in quotes.
+void write_string(std::string_view bytes, Text& out);
 /// Writes `.section NAME`, with the name in quotes if it needs them.
 void write_section_name(std::string_view name, Text& out);
 /// A section's name up to its second dot: `.text` for `.text.main`.

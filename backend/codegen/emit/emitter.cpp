@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codegen/emit/debug_info.hpp"
+
 namespace qbecc {
 namespace {
 
@@ -24,9 +26,11 @@ void Emitter::run(const MachineFunction& function, Text& out, Arena& scratch) {
     begin_function();
 
     native_.assembly.begin_function(function.symbol, native_.machine.function_alignment, out);
+    DebugInfo(native_, out).write_bound(function.symbol, DebugInfo::Bound::Start);
     write_line(function.location);
     begin_unwinding();
     for (size_t position = 0; position < function.layout.size(); ++position) write_block(position);
+    DebugInfo(native_, out).write_bound(function.symbol, DebugInfo::Bound::End);
     end_unwinding();
     native_.assembly.write_size(function.symbol, out);
     write_constants();
@@ -105,6 +109,7 @@ void Emitter::write_block(size_t layout_position) {
     }
     describe_frame(info.has_frame && !info.opens_frame);
     if (info.opens_frame) {
+        if (layout_position != 0 && info.code.count != 0) write_line(function_->code_of(block_).front().location);
         open_frame();
         is_described_open_ = true;
     }

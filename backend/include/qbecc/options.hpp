@@ -20,7 +20,8 @@ struct Options {
     Level level = Level::O2;
     Linking linking = Linking::Executable;
     bool debug_lines = false;
-    bool keep_dbgloc = false; ///< as `debug_lines`, but only for a module that has a `dbgfile`
+    std::string debug_folder = "."; ///< where a debugger starts from, for the names of sources that are relative
+    bool keep_dbgloc = false;       ///< as `debug_lines`, but only for a module that has a `dbgfile`
     bool keep_frame_pointer = false;
     unsigned threads = 1; ///< the most to use; the output does not depend on it
 
