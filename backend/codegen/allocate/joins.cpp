@@ -242,8 +242,7 @@ void Walker::hoist_edge_moves(MachineBlock block) {
         for (Register input : code[--split].inputs) busy |= is_physical(input) ? set_of(input) : 0;
 
     auto is_harmless = [&](const MachineInst& move) {
-        return is_physical(move.result) && !contains(busy, move.result) &&
-               (move.opcode == Common::Remake || is_physical(move.inputs[0]));
+        return is_physical(move.result) && !contains(busy, move.result);
     };
     for (const MachineEdge& edge : function_.successors(block)) {
         MachineBlockInfo& target = function_.blocks[edge.to];
