@@ -43,8 +43,10 @@ public:
             if (input != no_register) out_ << ' ', name(input);
         if (inst.address) address(inst.address);
         if (inst.immediate != 0 && inst.opcode != Common::Move) out_ << ' ' << inst.immediate;
-        for (FixedOperand operand : function_.fixed_inputs(inst)) out_ << ' ', name(operand.value), out_ << "->", name(operand.physical);
-        for (FixedOperand operand : function_.fixed_results(inst)) out_ << ' ', name(operand.value), out_ << "<-", name(operand.physical);
+        for (FixedOperand operand : function_.fixed_inputs(inst))
+            out_ << ' ', name(operand.value), out_ << "->", name(operand.physical);
+        for (FixedOperand operand : function_.fixed_results(inst))
+            out_ << ' ', name(operand.value), out_ << "<-", name(operand.physical);
         out_ << '\n';
     }
 
@@ -89,7 +91,8 @@ void print_liveness(const MachineFunction& function, const Liveness& liveness, c
         if (liveness.segments_of(name).empty()) continue;
         out << '\t';
         printer.name(name);
-        for (const Segment& segment : liveness.segments_of(name)) out << " [" << segment.start << ", " << segment.end << ')';
+        for (const Segment& segment : liveness.segments_of(name))
+            out << " [" << segment.start << ", " << segment.end << ')';
         out << '\n';
     }
 }

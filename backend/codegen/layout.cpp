@@ -26,10 +26,12 @@ void share_epilogues(MachineFunction& function, Arena& scratch) {
     List<MachineBlock> returns(scratch);
     for (MachineBlock block : function.blocks.indices()) {
         const MachineBlockInfo& info = function.blocks[block];
-        if (info.has_frame && info.code.count != 0 && function.code_of(block).back().opcode == Common::Return) returns.push(block);
+        if (info.has_frame && info.code.count != 0 && function.code_of(block).back().opcode == Common::Return)
+            returns.push(block);
     }
     if (returns.size() < 2) return;
-    MachineBlock hottest = *std::ranges::max_element(returns, {}, [&](auto block) { return function.blocks[block].frequency; });
+    MachineBlock hottest =
+        *std::ranges::max_element(returns, {}, [&](auto block) { return function.blocks[block].frequency; });
     MachineBlockInfo epilogue = function.blocks[hottest];
     epilogue.code = {epilogue.code.start + epilogue.code.count - 1, 1};
     epilogue.opens_frame = false;

@@ -83,12 +83,12 @@ struct MachineInst {
         /// input, and the emitter then starts with a move.
         Tied = 1 << 0,
         Commutative = 1 << 1, ///< a tied result may overwrite the second input instead
-        EarlyResult = 1 << 2,       ///< the result is written before the inputs are read, so it shares with none
+        EarlyResult = 1 << 2, ///< the result is written before the inputs are read, so it shares with none
         /// A spilled input, or one whose recipe loads a literal, may stay where it is. At most one does.
         FirstMayBeMemory = 1 << 3,
         SecondMayBeMemory = 1 << 4,
-        Calls = 1 << 5,             ///< needs a frame and an aligned stack
-        MovesStack = 1 << 6,        ///< a dynamic allocation
+        Calls = 1 << 5,      ///< needs a frame and an aligned stack
+        MovesStack = 1 << 6, ///< a dynamic allocation
     };
     static constexpr uint32_t unconstrained = UINT32_MAX;
 
@@ -180,10 +180,10 @@ struct FrameObject {
 /// From the stack pointer up: outgoing arguments, spills, slots, and then whatever the target saves.
 struct Frame {
     Pool<Slot, FrameObject> objects;
-    uint32_t outgoing_size = 0;     ///< a multiple of 16
-    uint32_t locals_size = 0;       ///< the first three parts; a multiple of 8
+    uint32_t outgoing_size = 0;      ///< a multiple of 16
+    uint32_t locals_size = 0;        ///< the first three parts; a multiple of 8
     uint32_t incoming_extension = 0; ///< bytes in use just below the first stack argument
-    RegisterSet saved = 0;          ///< the callee-saved registers in use, without the frame pointer
+    RegisterSet saved = 0;           ///< the callee-saved registers in use, without the frame pointer
     bool makes_calls = false;
     bool moves_stack = false;
     bool has_frame_pointer = false;

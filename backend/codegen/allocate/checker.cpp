@@ -36,7 +36,9 @@ private:
     using Place = uint32_t;
     using Facts = std::vector<std::pair<Register, Place>>; ///< sorted
 
-    Place place_of(Register name) const { return is_physical(name) ? raw(name) : physical_count + after_.spill_offsets[name] / 8; }
+    Place place_of(Register name) const {
+        return is_physical(name) ? raw(name) : physical_count + after_.spill_offsets[name] / 8;
+    }
 
     std::vector<Register>& edit(Place place) {
         if (!is_touched_[place]) touched_.push_back(place);
@@ -61,8 +63,8 @@ private:
     }
 
     [[noreturn]] void fail(std::string_view problem, Register value) const {
-        internal_error("register allocation: v" + std::to_string(raw(value)) + " " + std::string(problem) + " in block " +
-                       std::to_string(raw(block_)));
+        internal_error("register allocation: v" + std::to_string(raw(value)) + " " + std::string(problem) +
+                       " in block " + std::to_string(raw(block_)));
     }
 
     void expect(Register value, Register where) const {
@@ -86,13 +88,15 @@ private:
         for (unsigned i = 0; i < original.inputs.size(); ++i) {
             if (!is_virtual(original.inputs[i])) continue;
             expect(original.inputs[i], allocated.inputs[i]);
-            if (contains(reserved, allocated.inputs[i]) || (original.reads_late(i) && allocated.inputs[i] == allocated.result))
+            if (contains(reserved, allocated.inputs[i]) ||
+                (original.reads_late(i) && allocated.inputs[i] == allocated.result))
                 fail("is overwritten before it is read", original.inputs[i]);
         }
         for (Register physical : Members{before_.clobbers(original)}) contents_[raw(physical)].clear();
         for (FixedOperand operand : before_.fixed_results(original)) edit(raw(operand.physical)) = {operand.value};
         if (!is_virtual(original.result)) return;
-        if (!contains(before_.kind_of(original.result) & ~reserved, allocated.result)) fail("has a wrong register", original.result);
+        if (!contains(before_.kind_of(original.result) & ~reserved, allocated.result))
+            fail("has a wrong register", original.result);
         edit(raw(allocated.result)) = {original.result};
     }
 
@@ -108,7 +112,8 @@ private:
             }
             while (next != allocated.end() && run_move(*next)) ++next;
             if (original.opcode == Common::Jump) continue;
-            if (next == allocated.end() || next->opcode != original.opcode) fail("lost its instruction", original.result);
+            if (next == allocated.end() || next->opcode != original.opcode)
+                fail("lost its instruction", original.result);
             run(original, *next++);
         }
         const Facts at_end = take_facts();
@@ -133,7 +138,8 @@ private:
         }
         std::ranges::sort(facts);
         std::optional<Facts>& known = entries_[raw(edge.to)];
-        if (known && std::erase_if(*known, [&](auto fact) { return !std::ranges::binary_search(facts, fact); }) == 0) return;
+        if (known && std::erase_if(*known, [&](auto fact) { return !std::ranges::binary_search(facts, fact); }) == 0)
+            return;
         if (!known) known = std::move(facts);
         is_pending_[raw(edge.to)] = true;
     }

@@ -151,14 +151,17 @@ private:
         auto for_each = [](uint32_t word, uint64_t bits, auto act) {
             for (; bits != 0; bits &= bits - 1) act(64 * word + std::countr_zero(bits));
         };
-        auto close = [&](uint32_t number, Position end) { found_.push({traces[number].opened, end, travellers_[number]}); };
+        auto close = [&](uint32_t number, Position end) {
+            found_.push({traces[number].opened, end, travellers_[number]});
+        };
 
         for (MachineBlock block : function_.blocks.indices()) {
             const MachineBlockInfo& info = function_.blocks[block];
             for (uint32_t word = 0; word < words_before(block); ++word) {
                 uint64_t entering = live_in(block)[word];
                 for_each(word, open[word] & ~entering, [&](uint32_t number) { close(number, start_of(info)); });
-                for_each(word, entering & ~open[word], [&](uint32_t number) { traces[number].opened = start_of(info); });
+                for_each(word, entering & ~open[word],
+                         [&](uint32_t number) { traces[number].opened = start_of(info); });
                 open[word] = entering;
             }
             auto following = static_cast<MachineBlock>(raw(block) + 1);
@@ -214,11 +217,13 @@ private:
                 for (uint32_t edge : function_.predecessors(block))
                     cycle.end = std::max(cycle.end, end_of(function_.blocks[function_.edges[edge].from]));
                 if (cycle.end <= cycle.start) continue;
-                while (!cycles.empty() && cycles.back().start < cycle.end) cycle.end = std::max(cycle.end, cycles.pop().end);
+                while (!cycles.empty() && cycles.back().start < cycle.end)
+                    cycle.end = std::max(cycle.end, cycles.pop().end);
                 cycles.push(cycle);
             }
             Position end = life(value).last_use;
-            Segment* around = std::partition_point(cycles.begin(), cycles.end(), [&](auto& c) { return c.start >= end; });
+            Segment* around =
+                std::partition_point(cycles.begin(), cycles.end(), [&](auto& c) { return c.start >= end; });
             give_segment(value, around == cycles.end() ? end : std::max(end, around->end));
         }
     }

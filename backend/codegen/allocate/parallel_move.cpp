@@ -47,7 +47,8 @@ void ParallelMove::emit(RegisterSet spare, RegisterSet borrowable, Location wher
     // Only cycles are left. Setting one value aside opens each.
     for (Move& move : moves_) {
         if (places_[move.to].writer == nullptr) continue;
-        RegisterSet suitable = spare_ & (is_physical(move.from) ? (is_float(move.from) ? float_registers : integer_registers) : 0);
+        RegisterSet suitable =
+            spare_ & (is_physical(move.from) ? (is_float(move.from) ? float_registers : integer_registers) : 0);
         Register aside = suitable != 0 ? *Members{suitable} : cycle_place_;
         RegisterSet all_spare = spare_;
         transfer(aside, move.from);

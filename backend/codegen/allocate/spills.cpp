@@ -43,7 +43,8 @@ void Walker::assign_spill_offsets(Table<Register, bool> is_spilled) {
     const Register* next_to_end = by_end.begin();
     for (Register web : by_start) {
         while (hulls[*next_to_end].end <= hulls[web].start) vacant.push(function_.spill_offsets[*next_to_end++]);
-        function_.spill_offsets[web] = vacant.empty() ? std::exchange(frame.locals_size, frame.locals_size + 8) : vacant.pop();
+        function_.spill_offsets[web] =
+            vacant.empty() ? std::exchange(frame.locals_size, frame.locals_size + 8) : vacant.pop();
     }
 }
 
@@ -65,7 +66,8 @@ void Walker::finish_code() {
         for (MachineBlock block : function_.blocks.indices()) function_.blocks[block].code = states_[block].output;
         return function_.code.swap(output_);
     }
-    std::ranges::sort(early, {}, [&](Register value) { return std::pair(liveness_.lifetimes[value].definition, value); });
+    std::ranges::sort(early, {},
+                      [&](Register value) { return std::pair(liveness_.lifetimes[value].definition, value); });
 
     std::vector<MachineInst>& code = function_.code;
     code.clear();

@@ -95,7 +95,8 @@ Webs build_webs(const MachineFunction& function, const Liveness& liveness, bool 
     webs.reserve(function.registers.size());
     for (Register value : function.registers.indices()) {
         const Lifetime& lifetime = liveness.lifetimes[value];
-        webs.add({liveness.segments_of(value).data(), lifetime.segments.count, 0, lifetime.weight, lifetime.hint, value});
+        webs.add(
+            {liveness.segments_of(value).data(), lifetime.segments.count, 0, lifetime.weight, lifetime.hint, value});
     }
     if (coalesce) {
         Coalescer coalescer(function, webs, scratch);

@@ -7,7 +7,8 @@ namespace qbecc {
 
 void VariadicLowering::save(Register physical, int32_t offset) {
     Type type = is_float(physical) ? Type::Double : Type::Long;
-    Value parameter = function_.create(Inst::numbered(Op::Parameter, type, calls_.parameters.count++), function_.location);
+    Value parameter =
+        function_.create(Inst::numbered(Op::Parameter, type, calls_.parameters.count++), function_.location);
     function_.prepend(Function::entry, parameter);
     calls_.places.push_back({{physical}});
     Inserter(function_, function_.first_after_phis(Function::entry)).store(parameter, saved_registers_, offset);

@@ -31,9 +31,12 @@ bool classify(const AbiType& type, const AggregateShapes& shapes, Passing& passi
 }
 
 /// Gives every piece a register, or none of them.
-bool take_registers(Passing& passing, std::span<const Register> integers, unsigned& integer_count, unsigned& float_count) {
-    auto floats = static_cast<unsigned>(std::ranges::count_if(passing.pieces(), [](auto& piece) { return is_float(piece.type); }));
-    if (integer_count + passing.count - floats > integers.size() || float_count + floats > std::size(float_arguments)) return false;
+bool take_registers(Passing& passing, std::span<const Register> integers, unsigned& integer_count,
+                    unsigned& float_count) {
+    auto floats = static_cast<unsigned>(
+        std::ranges::count_if(passing.pieces(), [](auto& piece) { return is_float(piece.type); }));
+    if (integer_count + passing.count - floats > integers.size() || float_count + floats > std::size(float_arguments))
+        return false;
     for (Piece& piece : std::span(passing.all_pieces.data(), passing.count))
         piece.place = {is_float(piece.type) ? float_arguments[float_count++] : integers[integer_count++]};
     return true;

@@ -92,7 +92,9 @@ void Arm64Selector::emit_logical(uint8_t opcode, Register result, const Inst& in
         }
     }
     auto inverts = [&](Value operand) { return opcode != Test && is_inversion(operand); };
-    auto is_absorbed = [&](Value operand) { return inverts(operand) || match_source(operand, Takes::Rotation).is_modified(); };
+    auto is_absorbed = [&](Value operand) {
+        return inverts(operand) || match_source(operand, Takes::Rotation).is_modified();
+    };
     if (is_absorbed(left) && !is_absorbed(right)) std::swap(left, right);
     if (inverts(right)) {
         opcode += AndNot - And;
@@ -121,8 +123,9 @@ void Arm64Selector::select_shift(Value value, uint8_t opcode) {
     std::optional<unsigned> up = absorbed_shift(inst.args[0], Op::ShiftLeft);
     if (up && (opcode == ShiftRight || opcode == ShiftRightSigned)) {
         auto [less, more] = std::minmax(*up, *count);
-        return emit_field(*up > *count ? Place : Extract, size_of(inst.type), value,
-                          {at(inst.args[0]).args[0], bit_count(inst.type) - more, more - less, opcode == ShiftRightSigned});
+        return emit_field(
+            *up > *count ? Place : Extract, size_of(inst.type), value,
+            {at(inst.args[0]).args[0], bit_count(inst.type) - more, more - less, opcode == ShiftRightSigned});
     }
     define(opcode, value, (*this)(inst.args[0])).immediate = *count;
 }

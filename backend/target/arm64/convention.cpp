@@ -29,7 +29,8 @@ Type member_type(const AggregateShape& shape) {
 Passing classify(const AbiType& type, const AggregateShapes& shapes) {
     Passing passing;
     if (!type.is_aggregate()) {
-        if (type.type != Type::None) passing.add({type.type, {}, 0, static_cast<uint8_t>(size_of(type.width, type.type))});
+        if (type.type != Type::None)
+            passing.add({type.type, {}, 0, static_cast<uint8_t>(size_of(type.width, type.type))});
         return passing;
     }
     const AggregateShape& shape = shapes[type.aggregate];
@@ -61,7 +62,8 @@ bool take_registers(Passing& passing, unsigned& taken) {
 void take_stack(Passing& passing, CallLayout& layout, uint32_t alignment, bool is_packed) {
     const Piece& last = passing.pieces().back();
     uint32_t size = last.offset + last.size;
-    uint32_t start = layout.take_stack(is_packed ? size : align_up(size, 8), is_packed ? last.size : alignment).stack_offset;
+    uint32_t start =
+        layout.take_stack(is_packed ? size : align_up(size, 8), is_packed ? last.size : alignment).stack_offset;
     for (Piece& piece : std::span(passing.all_pieces.data(), passing.count))
         piece.place = {no_register, start + piece.offset, is_packed ? piece.size : 8U};
 }
@@ -80,7 +82,7 @@ template <bool IsApple> void assign(const CallTypes& call, CallLayout& layout) {
         if (type.is_environment || passing.count == 0) continue;
         bool is_floats = is_float(passing.pieces()[0].type);
         bool is_opened = type.is_aggregate() && passing.kind == Passing::Kind::Pieces;
-        uint32_t alignment = is_opened && call.shapes[type.aggregate].alignment >= 16 ? 16 : 8; // B.6
+        uint32_t alignment = is_opened && call.shapes[type.aggregate].alignment >= 16 ? 16 : 8;                  // B.6
         if (!IsApple && !is_floats && alignment == 16) layout.integer_count = align_up(layout.integer_count, 2); // C.10
         if (IsApple && number >= call.named_count)
             take_stack(passing, layout, alignment, false);
