@@ -31,6 +31,7 @@ public:
         code_.blocks[MachineBlock{}].opens_frame = true;
         if (optimises_ && native_.machine.may_delay_prologue) delay_prologue(code_, native_.machine, context.scratch);
         lay_out_blocks(code_, optimises_, context.scratch);
+        if (native_.options.level == Level::O2) thread_dispatch(code_);
         if (native_.machine.frames_one_run) gather_framed_blocks(code_);
         finish_stage(context, "layout", "");
         emitter_->run(code_, out, context.scratch);

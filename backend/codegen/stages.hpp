@@ -21,6 +21,8 @@ void gather_framed_blocks(MachineFunction& function);
 
 /// Fills in `layout`. When optimising, the hottest edges fall through, cold blocks go last and returns share epilogues.
 void lay_out_blocks(MachineFunction& function, bool optimise, Arena& scratch);
+/// Ends each case of a switch in a loop with its own copy of the jump through the table. Extends `layout`.
+void thread_dispatch(MachineFunction& function);
 
 void print_machine_code(const MachineFunction& function, const NativeModule& native, Text& out);
 void print_liveness(const MachineFunction& function, const Liveness& liveness, const NativeModule& native, Text& out);

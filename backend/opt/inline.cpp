@@ -22,6 +22,9 @@ constexpr int memory_allowance = 16;  ///< for a slot or aggregate that may then
 constexpr int shared_allowance = 80;  ///< for all the calls of a local function together
 constexpr uint32_t largest_copied = 200;
 constexpr uint32_t largest_moved = 1500; ///< of a function with one use
+constexpr uint32_t largest_fast_path = 30;
+constexpr unsigned branches_on_the_path = 4;
+constexpr unsigned climb_limit = 16;
 constexpr uint32_t largest_caller = 12000;
 constexpr uint32_t deepest_inlining = 10; ///< each level copies and simplifies the code again
 constexpr int least_budget = 400;
@@ -120,11 +123,36 @@ private:
         return has(function_[is_conversion ? inst.args[0] : value].op, OpInfo::Floating);
     }
 
+    /// Whether several branches within its loop must all go the way of the call.
+    bool is_off_the_path(Value call) const {
+        const Loops& loops = context_.flow.loops();
+        const Dominators& dominators = context_.flow.dominators();
+        Block block = function_.block_of(call);
+        Loop loop = loops.innermost[block];
+        unsigned branches = 0;
+        for (unsigned step = 0; step < climb_limit && block != loops.loops[loop].header; ++step) {
+            branches += function_.predecessors(block).size() == 1;
+            block = dominators.parent(block);
+        }
+        return branches > branches_on_the_path;
+    }
+
+    /// A small function that has a slow path should stay small, so that its own callers can inline the fast one.
+    bool is_slow_path(const Site& site) const {
+        return size_ <= largest_fast_path && site.callee->size > largest_fast_path &&
+               context_.callees.reference_count(function_.symbol) > 1 &&
+               function_.predecessors(function_.block_of(site.call)).size() == 1;
+    }
+
     int allowance(const Site& site) const {
         const FunctionSummary& callee = *site.callee;
         if (!callee.effects.may_return || function_[function_.terminator(function_.block_of(site.call))].op == Op::Halt)
             return 0;
         int total = base_allowance + loop_allowance * static_cast<int>(std::min(site.depth, 2U));
+        // The call is a small part of the time if the callee loops, or if most turns of the loop go another way.
+        if (callee.has_loop) total /= 2;
+        if (site.depth != 0 && is_off_the_path(site.call))
+            total = std::max(total / 2, callee.has_loop ? 0 : base_allowance);
         auto arguments = function_.operands(site.call).subspan(1);
         for (uint32_t i = 0; i < arguments.size() && i < Effects::tracked_arguments; ++i) {
             if (i >= callee.parameters.size() || callee.parameters[i].is_aggregate() ||
@@ -136,7 +164,7 @@ private:
                 total += constant_allowance;
         }
         Symbol symbol = callee.body->symbol;
-        if (!context_.module.symbols[symbol].is_exported)
+        if (!context_.module.symbols[symbol].is_exported && !is_slow_path(site))
             total += shared_allowance / static_cast<int>(std::max(context_.callees.reference_count(symbol), 2U));
         return total;
     }
@@ -166,7 +194,8 @@ private:
         List<Site*> weighed(context_.scratch);
         for (Site& site : sites_) {
             if (needs_own_calls(site)) continue;
-            if (site.growth <= free_growth || (site.callee->is_only_called_once && size_ < largest_caller))
+            if (site.growth <= free_growth ||
+                (site.callee->is_only_called_once && size_ < largest_caller && !is_slow_path(site)))
                 choose(site);
             else if (site.callee->size <= largest_copied && context_.options.level == Level::O2)
                 weighed.push(&site);

@@ -95,8 +95,12 @@ private:
     Value place(Inst inst) override {
         if (!has(inst.op, OpInfo::Pure)) return Folder::place(inst);
         Value& known = numbers_.find(inst, block_);
-        if (known == none<Value>) known = function_.insert_before(position_, inst);
+        if (!is_usable(known)) known = function_.insert_before(position_, inst);
         return known;
+    }
+    /// To compare again is cheaper than to keep a truth value in a register.
+    bool is_usable(Value twin) const {
+        return twin != none<Value> && (function_[twin].op != Op::Compare || function_.block_of(twin) == block_);
     }
     Range range_here(Value value) override { return facts_.range(value); }
     std::optional<bool> outcome_here(Condition condition, Value left, Value right) override {
@@ -156,7 +160,7 @@ private:
 
     void number(Value value, const Inst& inst) {
         Value& twin = numbers_.find(inst, block_);
-        if (twin == none<Value>) twin = value;
+        if (!is_usable(twin)) twin = value;
         if (twin != value) function_.replace(value, twin);
     }
 
