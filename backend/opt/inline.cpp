@@ -186,6 +186,8 @@ private:
             bool may_pile_up = recursive_calls_ > (site.callee->may_recurse ? 1 : 0);
             uint64_t limit = own_frame + (may_pile_up ? free_recursive_frame_growth : free_frame_growth);
             if (site.callee->frame_size != 0 && frame_growth + site.callee->frame_size > limit) return;
+            // A large body brings spills with it.
+            if (may_pile_up && !site.callee->may_recurse && site.callee->size > std::max(size_, largest_copied)) return;
             frame_growth += site.callee->frame_size;
             size_ += std::max(site.growth, 0);
             site.is_chosen = true;

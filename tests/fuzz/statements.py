@@ -203,6 +203,54 @@ def partly_assigned(body: Body) -> None:
     body.emit(join)
 
 
+def short_circuit(body: Body) -> None:
+    """A branch on the phi that `&&` and `||` leave, which is sometimes used again."""
+    dice, (join, then, after) = body.dice, body.labels("join", "then", "after")
+    arrivals = []
+    with body.scope():
+        for _ in range(dice.between(1, 3)):
+            test, (onward,) = condition(body, 0), body.labels("onward")
+            arrivals.append(f"{body.here()} {dice.pick((0, 0, 1, 1, 256))}")
+            body.emit(f"jnz {test}, {', '.join(dice.pick(((join, onward), (onward, join))))}\n{onward}")
+        last = body.settled("w", condition(body, 0))
+        arrivals.append(f"{body.here()} {last}")
+    body.emit(join)
+    truth = body.let("w", f"phi {', '.join(arrivals)}")
+    body.emit(f"jnz {body.let('w', dice.pick(('copy #', 'extub #', 'ceqw #, 0')).replace('#', truth))}, {then}, {after}")
+    body.emit(then)
+    body.nested_block()
+    body.emit(after)
+    if dice.chance(0.2):
+        body.observe("w", truth)
+
+
+def merged_slots(body: Body) -> None:
+    """A choice between records, made by merging their addresses. A record may change before it is read."""
+    dice, size = body.dice, 16
+    records = []
+
+    def record() -> str:
+        records.append(body.slot(size))
+        body.emit(f"blit {address(body, size)}, {records[-1]}, {size}")
+        return records[-1]
+
+    def source() -> str:
+        return address(body, size) if dice.chance(0.15) else record()
+
+    first = record()
+    merged = choose(body, "l", condition(body, 0), lambda: first, source)
+    if dice.chance(0.4):
+        inner = merged
+        merged = choose(body, "l", condition(body, 0), source, lambda: inner)
+    for _ in range(dice.between(1, 3)):
+        if dice.chance(0.3):
+            target = dice.pick([*records, merged] if dice.chance(0.7) else [address(body, size)])
+            body.emit(f"storew {operand(body, 'w', 0)}, {body.offset(target, dice.pick((0, 4, 8)))}")
+        if dice.chance(0.3):
+            body.nested_block()
+        body.observe("l", body.let("l", f"load{dice.pick(('l', 'uw', 'sb'))} {body.offset(merged, dice.pick((0, 4, 8)))}"))
+
+
 def early_exit(body: Body) -> None:
     """A `break`, `continue` or `return`. Mostly a rare one, so that the code after it runs too."""
     if not body.exits:
@@ -311,4 +359,5 @@ SIMPLE_STATEMENTS: list[tuple[int, Statement]] = [
 ]
 COMPOUND_STATEMENTS: list[tuple[int, Statement]] = [
     (6, branch), (2, switch), (1, pressure), (1, escape), (1, inner_arena), (1, partly_assigned),
+    (2, short_circuit), (2, merged_slots),
 ]
