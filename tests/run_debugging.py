@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness.compiler import TESTS
-from harness.workshop import NATIVE, Failed, Workshop, expect_equal, installed, output_of, run_checks
+from harness.workshop import NATIVE, Failed, Skipped, Workshop, expect_equal, installed, output_of, run_checks
 
 FILES = TESTS / "debugging"
 FRAMES = FILES / "frames.ssa"
@@ -89,7 +89,8 @@ def stopped_in_emulator(work: Workshop, program: Path) -> Iterator[Path]:
     socket = work.folder / "stub"
     socket.unlink(missing_ok=True)
     emulator = installed(f"qemu-{work.target.triple.split('-')[0]}")
-    with subprocess.Popen([emulator, "-g", socket, program], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as stub:
+    nowhere = subprocess.DEVNULL
+    with subprocess.Popen([emulator, "-g", socket, program], stdout=nowhere, stderr=nowhere) as stub:
         try:
             while not socket.exists():
                 if stub.poll() is not None:
@@ -113,7 +114,12 @@ def debug(work: Workshop, first_stop: str, script: str, *build: str | Path) -> s
     if work.target == work.qbecc.host:
         return session("gdb", "run")
     with stopped_in_emulator(work, program) as socket:
-        return session("gdb-multiarch", f"target remote {socket}", "continue")
+        try:
+            return session("gdb-multiarch", f"target remote {socket}", "continue")
+        except Failed as failure:
+            if "Could not load XML target description" in str(failure):
+                raise Skipped("this gdb cannot read this qemu's description of the processor") from None
+            raise
 
 
 def frames_in(backtraces: str) -> list[str]:
@@ -124,7 +130,7 @@ def frames_in(backtraces: str) -> list[str]:
 
 def steps_in_il(work: Workshop) -> None:
     source = work.write("squares.ssa", SQUARES)
-    script = "bt\nstep\nstep\nbt\nnext\nbt\nfinish\nnext\nbt"
+    script = "bt\nstep\nstep\nbt\nnext\nbt\nfinish\nadvance squares.ssa:13\nbt"
     for assembler in work.assemblers():
         session = debug(work, "squares.ssa:10", script, source, "-g", "-O0", *assembler)
         expect_equal("stops", frames_in(session), [
@@ -145,7 +151,7 @@ def lines_of_the_front_end(work: Workshop) -> None:
     inner = {"-O0": ["square the library.toy:101", "main program.toy:20"], "-O2": ["main the library.toy:101"]}
     for level in LEVELS:
         session = debug(work, "'the library.toy':101", script, source, "-g", level)
-        expect_equal(f"stops at {level}", frames_in(session), [*inner[level], "main program.toy:21", "main program.toy:22"])
+        expect_equal(level, frames_in(session), [*inner[level], "main program.toy:21", "main program.toy:22"])
 
 
 def unwinds_from_every_instruction(work: Workshop) -> None:
@@ -207,8 +213,9 @@ def symbols_have_types_and_sizes(work: Workshop) -> None:
     start = {name: int(value, 16) for value, *_, name in rows}
     expect_equal("data", [symbols[name] for name in ("result", "private", "each", "all")],
                  [("OBJECT", "GLOBAL", 4), ("OBJECT", "LOCAL", 3), ("TLS", "GLOBAL", 12), ("OBJECT", "GLOBAL", 24)])
-    expect_equal("functions", [symbols[name][:2] for name in ("square", "main")], [("FUNC", "LOCAL"), ("FUNC", "GLOBAL")])
-    expect_equal("square ends where main starts", 0 <= start["main"] - start["square"] - symbols["square"][2] < 32, True)
+    expect_equal("functions", [symbols["square"][:2], symbols["main"][:2]], [("FUNC", "LOCAL"), ("FUNC", "GLOBAL")])
+    padding = start["main"] - start["square"] - symbols["square"][2]
+    expect_equal("square has a size, and ends where main starts", symbols["square"][2] > 0 and 0 <= padding < 32, True)
 
 
 def debug_information_is_sound(work: Workshop) -> None:

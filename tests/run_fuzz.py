@@ -38,7 +38,7 @@ class Fuzzer:
                 print(f"skipped {target.triple}: no way to run its programs")
 
     def run(self, place: str, text: str) -> Outcome:
-        timeout = 5 + len(text) / 20_000
+        timeout = 5 + len(text) / 20_000 + 30 * ("windows" in place)  # Wine may have to start
         with tempfile.TemporaryDirectory() as scratch:
             source = Path(scratch, "fuzz.ssa")
             source.write_text(text)

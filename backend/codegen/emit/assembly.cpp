@@ -67,9 +67,24 @@ bool is_plain(std::string_view name) {
            std::ranges::all_of(name, is_plain_letter);
 }
 
-/// Whether the assemblers read the name back from between quotes. To them, `@` starts a version or a relocation.
+/// Whether AArch64's assemblers may read the name as a register. On the other processors, a register has a sigil or
+/// is known by its place in the instruction.
+bool is_like_a_register(std::string_view name) {
+    constexpr size_t longest = 7; // v31.16b
+    if (name.size() > longest) return false;
+    std::string lower(name.substr(0, name.find('.')));
+    for (char& letter : lower) letter |= 0x20;
+    size_t letters = lower.find_last_not_of("0123456789") + 1;
+    constexpr std::string_view numbered[] = {"x", "w", "b", "h", "s", "d", "q", "v", "z", "p", "pn", "za", "zt", "ip"};
+    constexpr std::string_view single[] = {"sp", "wsp", "xzr", "wzr", "fp", "lr", "za", "ffr", "nzcv"};
+    return letters < lower.size() ? std::ranges::count(numbered, lower.substr(0, letters)) != 0
+                                  : std::ranges::count(single, lower) != 0;
+}
+
+/// Whether the assemblers read the name back from between quotes. To them, `@` starts a version or a relocation, and
+/// on x86-64 `%` starts a register even there.
 bool is_quotable(std::string_view name) {
-    return !name.empty() && std::ranges::none_of(name, [](unsigned char letter) {
+    return !name.empty() && name[0] != '%' && std::ranges::none_of(name, [](unsigned char letter) {
         return letter < ' ' || letter == '"' || letter == '\\' || letter == '@';
     });
 }
@@ -134,16 +149,17 @@ void Assembly::spell(Symbol symbol, std::span<const std::string_view> sections) 
     bool is_needed = std::ranges::find(format_.support_names, name) != format_.support_names.end();
     if (is_private && (is_section || is_needed || !is_quotable(name)))
         spellings_ << label_prefix_ << 's' << raw(symbol);
-    else if (is_plain(name) && !is_section)
+    else if (is_plain(name) && !is_section && !(prefix.empty() && is_like_a_register(name)))
         spellings_ << prefix << name;
     else if (is_quotable(name) && !is_section)
         spellings_ << '"' << prefix << name << '"';
     else if (is_section)
         throw InputError{info.location, "a symbol that the linker sees cannot have the name of a section"};
     else
-        throw InputError{info.location,
-                         "the name of a symbol that the linker sees cannot be empty, or hold '\"', '\\', "
-                         "'@' or a control character"};
+        throw InputError{
+            info.location,
+            "the name of a symbol that the linker sees cannot be empty, start with '%', or hold '\"', '\\', "
+            "'@' or a control character"};
     names_.add({start, static_cast<uint32_t>(spellings_.size()) - start});
 }
 
@@ -151,7 +167,7 @@ void Assembly::list_files(const DebugLines& lines, Text& out) const {
     uint32_t number = 0;
     for (const std::string& file : lines.files()) {
         out << ".file " << ++number << ' ';
-        write_string(file, out);
+        write_string(file.c_str(), out); // a name ends at a zero byte
         out << '\n';
     }
 }
@@ -162,8 +178,10 @@ void Assembly::enter_section(const SymbolInfo& info, std::string_view usual, Tex
         return;
     }
     if (!is_quotable(info.section) || !std::ranges::all_of(info.section_flags, is_plain_letter))
-        throw InputError{info.location, "a section's name cannot hold '\"', '\\', '@' or a control character, and its "
-                                        "flags are letters"};
+        throw InputError{
+            info.location,
+            "a section's name cannot start with '%', or hold '\"', '\\', '@' or a control character, and its "
+            "flags are letters"};
     format_.enter_named_section(info, out);
 }
 

@@ -67,6 +67,9 @@ constexpr std::string_view taken_names[] = {
     ".tls$",
     ".pdata",
     ".xdata",
+    ".eh_frame",
+    ".drectve",
+    ".sxdata",
     ".debug_info",
     ".debug_abbrev",
     ".debug_line",
@@ -76,7 +79,7 @@ constexpr std::string_view taken_names[] = {
     ".debug_ranges",
     ".debug_rnglists",
 };
-constexpr std::string_view support_names[] = {"_tls_index"};
+constexpr std::string_view support_names[] = {"_tls_index", "_GLOBAL_OFFSET_TABLE_"};
 
 } // namespace
 

@@ -135,7 +135,8 @@ void DebugInfo::describe(const MachineFunction& function, Type result) {
     enter("info");
     out_ << ".byte " << int{result == Type::None ? OfProcedure : OfFunction} << '\n';
     write_text(without_mark(info.name));
-    out_ << ".byte " << int{info.is_exported} << "\n.uleb128 " << position.file + 1 << ',' << position.line << '\n';
+    out_ << ".byte " << int{info.is_exported} << "\n.uleb128 " << position.file + 1 << "\n.uleb128 " << position.line
+         << '\n';
     write_bounds();
     if (result != Type::None) {
         out_ << "\n.long ";

@@ -43,7 +43,8 @@ void enter_named_section(const SymbolInfo& info, Text& out) {
     std::string flags(info.section_flags);
     std::string_view family = family_of(info.section);
     if (name.find(',') != std::string::npos || flags.starts_with("__"))
-        return enter_own_section(flags.empty() ? name : name + ',' + flags, info, out);
+        return enter_own_section(flags.find_first_not_of("awx") == std::string::npos ? name : name + ',' + flags, info,
+                                 out);
     if (family.ends_with("_array") && family != name)
         throw InputError{info.location, "macOS has no priorities for constructors or destructors"};
     bool is_code = info.kind == SymbolKind::Function || flags.find('x') != std::string::npos;
@@ -56,7 +57,7 @@ void enter_named_section(const SymbolInfo& info, Text& out) {
 }
 
 constexpr std::string_view taken_names[] = {"."};
-constexpr std::string_view support_names[] = {"_tlv_bootstrap"};
+constexpr std::string_view support_names[] = {"_tlv_bootstrap", "GLOBAL_OFFSET_TABLE_"};
 
 } // namespace
 

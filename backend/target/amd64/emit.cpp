@@ -119,9 +119,12 @@ void Amd64Emitter::memory(const MachineInst& inst) {
         text() << '(';
         if (inst.base() != no_register) operand(inst.base(), 8);
     } else {
-        if (address.mode == ThreadOffset) text() << "%fs:";
-        address.mode == GlobalOffsetTable ? write_address_cell(address) : write_anchor(address);
-        if (address.mode == ThreadOffset) text() << "@tpoff";
+        if (address.mode == ThreadOffset) {
+            text() << "%fs:";
+            write_modified(address.symbol(), "@tpoff");
+        } else {
+            address.mode == GlobalOffsetTable ? write_address_cell(address) : write_anchor(address);
+        }
         write_offset(address.offset);
         if (address.mode != ThreadOffset) text() << "(%rip)";
         return;

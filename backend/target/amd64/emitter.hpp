@@ -19,6 +19,7 @@ protected:
     void write_branch(const MachineInst& inst, bool inverted, MachineBlock target) override;
     void write_jump(MachineBlock target) override;
     uint32_t estimate_size(const MachineInst& inst) const override;
+    void end_unwinding() override;
     void note_label() override {
         flags_source_.opcode = no_opcode;
         is_scratch_zero_ = false;
@@ -31,6 +32,10 @@ protected:
     void memory(const MachineInst& inst);
     /// The name of the cell that holds a symbol's address.
     virtual void write_address_cell(const Address& address);
+    /// A symbol, and then text that starts with a relocation's `@`.
+    void write_modified(Symbol symbol, std::string_view modifier);
+    void write_alias(size_t number);
+    void define_aliases();
     void source(const MachineInst& inst, unsigned size);
     void frame_place(FrameObject object, int64_t offset);
     /// Ends an instruction with its destination.
@@ -60,6 +65,7 @@ protected:
     bool is_scratch_zero_ = false;
 
     Register vector_scratch_ = xmm(15); ///< never allocated
+    std::vector<Symbol> aliased_;       ///< by the number of the alias
     RegisterSet pushed_ = 0;
     int64_t locals_size_ = 0; ///< with padding
     int64_t frame_size_ = 0;  ///< from the bottom of the locals to the first stack argument

@@ -40,6 +40,7 @@ void Amd64Emitter::open_frame() {
     if (has_frame_pointer) {
         text() << "\tpushq %rbp\n";
         describe_offset(16);
+        text() << ".cfi_offset " << dwarf_number(rbp) << ",-16\n";
         text() << "\tmovq %rsp,%rbp\n";
         describe_base(dwarf_number(rbp), 16);
     }
@@ -84,10 +85,38 @@ void Amd64Emitter::frame_place(FrameObject object, int64_t offset) {
     text() << "(%rsp";
 }
 
-void Amd64Emitter::write_address_cell(const Address& address) {
-    write_anchor(address);
-    text() << "@GOTPCREL";
+// GNU as looks for the `@` only as far as a comma or semicolon, even one in quotes. Such a name goes by an alias.
+void Amd64Emitter::write_modified(Symbol symbol, std::string_view modifier) {
+    std::string_view name = native_.assembly.name_of(symbol);
+    if (name[0] == '"' && name.find_first_of(",;") != std::string_view::npos &&
+        native_.machine.format.kind != ObjectFormat::Kind::MachO) {
+        write_alias(aliased_.size());
+        aliased_.push_back(symbol);
+    } else {
+        text() << name;
+    }
+    text() << modifier;
 }
+
+void Amd64Emitter::write_alias(size_t number) {
+    text() << native_.assembly.label_prefix() << raw(function().symbol) << "_a" << number;
+}
+
+void Amd64Emitter::end_unwinding() {
+    Emitter::end_unwinding();
+    define_aliases();
+}
+
+void Amd64Emitter::define_aliases() {
+    for (size_t number = 0; number < aliased_.size(); ++number) {
+        text() << ".set ";
+        write_alias(number);
+        text() << ',' << native_.assembly.name_of(aliased_[number]) << '\n';
+    }
+    aliased_.clear();
+}
+
+void Amd64Emitter::write_address_cell(const Address& address) { write_modified(address.symbol(), "@GOTPCREL"); }
 
 void Amd64Emitter::write_call(const MachineInst& inst) {
     text() << (inst.opcode == Common::Call ? "\tcall " : "\tjmp ");
@@ -108,24 +137,22 @@ void Amd64Emitter::write_allocate(const MachineInst& inst) {
 }
 
 void Amd64Emitter::write_thread_address(const MachineInst& inst) {
-    std::string_view name = native_.assembly.name_of(inst.address.symbol());
+    Symbol symbol = inst.address.symbol();
     auto model = static_cast<ThreadModel>(inst.detail);
     if (native_.machine.format.kind == ObjectFormat::Kind::MachO) {
-        text() << "\tmovq " << name << "@TLVP(%rip),%rdi\n\tcall *(%rdi)\n";
-        return;
+        text() << "\tmovq ";
+        return write_modified(symbol, "@TLVP(%rip),%rdi\n\tcall *(%rdi)\n");
     }
     if (model == ThreadModel::GeneralDynamic) {
         // The linker recognises exactly these bytes.
-        text() << "\t.byte 0x66\n\tleaq " << name
-               << "@tlsgd(%rip),%rdi\n\t.byte 0x66,0x66,0x48\n\tcall __tls_get_addr@PLT\n";
-        return;
+        text() << "\t.byte 0x66\n\tleaq ";
+        return write_modified(symbol, "@tlsgd(%rip),%rdi\n\t.byte 0x66,0x66,0x48\n\tcall __tls_get_addr@PLT\n");
     }
     std::string_view result = register_name(inst.result);
-    text() << "\tmovq %fs:0," << result << '\n';
-    if (model == ThreadModel::LocalExec)
-        text() << "\tleaq " << name << "@tpoff(" << result << ")," << result << '\n';
-    else
-        text() << "\taddq " << name << "@gottpoff(%rip)," << result << '\n';
+    bool is_local = model == ThreadModel::LocalExec;
+    text() << "\tmovq %fs:0," << result << (is_local ? "\n\tleaq " : "\n\taddq ");
+    write_modified(symbol, is_local ? "@tpoff(" : "@gottpoff(");
+    text() << (is_local ? result : "%rip") << ")," << result << '\n';
 }
 
 } // namespace qbecc::amd64

@@ -106,6 +106,7 @@ private:
 
     void end_unwinding() override {
         if (is_described_) text() << ".seh_endproc\n";
+        define_aliases();
         define_address_cells();
     }
 
@@ -123,12 +124,13 @@ private:
         return (name == "setjmp" || name == "_setjmp") && function().fixed_inputs(call).size() == 1;
     }
 
-    // Goes down a page at a time, and then back up by what that overshot.
+    // The change to the stack pointer waits on the stack, while the result's register steps through the new pages.
     void write_allocate(const MachineInst& inst) override {
         std::string_view result = register_name(inst.result);
         text() << "\tleaq 15(" << register_name(inst.inputs[0]) << ")," << result << "\n\tandq $-16," << result;
-        text() << "\n1:\n\ttestb %al,(%rsp)\n\tsubq $" << page_size << ",%rsp\n\tsubq $" << page_size << ',' << result;
-        text() << "\n\tjae 1b\n\tsubq " << result << ",%rsp\n";
+        text() << "\n\tnegq " << result << "\n\tpushq " << result << "\n\tmovq $0," << result;
+        text() << "\n1:\n\ttestb %al,(%rsp," << result << ")\n\tsubq $" << page_size << ',' << result;
+        text() << "\n\tcmpq (%rsp)," << result << "\n\tjge 1b\n\tpopq " << result << "\n\taddq " << result << ",%rsp\n";
         text() << "\tleaq " << frame().outgoing_size << "(%rsp)," << result << '\n';
     }
 
@@ -138,8 +140,9 @@ private:
         text() << "\tmovl _tls_index(%rip)";
         finish(inst.result, 4);
         text() << "\tshlq $3," << result << "\n\taddq %gs:88," << result << "\n\tmovq (" << result << ")," << result;
-        text() << "\n\tleaq " << native_.assembly.name_of(inst.address.symbol()) << "@SECREL32(" << result << "),"
-               << result << '\n';
+        text() << "\n\tleaq ";
+        write_modified(inst.address.symbol(), "@SECREL32(");
+        text() << result << ")," << result << '\n';
     }
 
     // A symbol from elsewhere may be in a DLL, too far away for an instruction. Each file therefore has a cell with its

@@ -144,12 +144,19 @@ private:
         spell(is_float(to) ? uint8_t{FloatMove} : uint8_t{Common::Move}, to, from);
     }
 
+    void write_direct_call(MachineInst call) {
+        Opcode quoted = call.opcode == Common::Call ? CallQuoted : TailCallQuoted;
+        if (native_.assembly.name_of(call.address.symbol()).starts_with('"') && processor_.has(quoted))
+            call.opcode = quoted;
+        spell(call);
+    }
+
     void write(const MachineInst& inst) override {
         switch (inst.opcode) {
         case Common::Move: return write_move(inst.result, inst.inputs[0]);
         case Common::Call:
         case Common::TailCall:
-            if (inst.address) break;
+            if (inst.address) return write_direct_call(inst);
             return spell(inst.opcode == Common::Call ? CallIndirect : JumpIndirect, no_register,
                          native_.machine.call_target);
         case Access: return write_access(inst);

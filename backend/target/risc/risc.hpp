@@ -49,6 +49,7 @@ enum Opcode : uint8_t {
     BranchEqual, BranchNotEqual, BranchLess, BranchGreaterEqual, BranchBelow, BranchAboveEqual,
     BranchFlagSet, BranchFlagClear,
     FarJump, JumpIndirect, CallIndirect,
+    CallQuoted, TailCallQuoted, // optional: for a name in quotes, where an assembler takes none in its usual call
 
     Access,       ///< the `AccessKind` in `detail`; a store's value is its first input
     AccessIndexed, AccessAnchored, FloatAccessAnchored, ///< the emitter's other spellings of it

@@ -14,6 +14,8 @@ constexpr Processor processor{
         {Common::Jump, "j L"},
         {Common::Call, "call S"},
         {Common::TailCall, "tail S"},
+        {CallQuoted, "1: auipc t1,%got_pcrel_hi(S);ld t1,%pcrel_lo(1b)(t1);jalr t1"},
+        {TailCallQuoted, "1: auipc t1,%got_pcrel_hi(S);ld t1,%pcrel_lo(1b)(t1);jr t1"},
         {Common::Return, "ret"},
         {Common::Halt, "ebreak"},
 
