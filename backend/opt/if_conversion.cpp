@@ -15,6 +15,7 @@ constexpr uint32_t too_costly = 100;
 constexpr uint32_t max_phis = 32;
 constexpr uint32_t max_look_back = 12; ///< for an access that shows a load to be safe
 constexpr uint32_t max_absorbed = 8;
+constexpr unsigned max_index_depth = 7;
 
 class IfConversion {
 public:
@@ -30,6 +31,8 @@ public:
         if (work > max_cost) return false;
         uint32_t cost = work + cost_of_selects(arms);
         if (cost > max_cost || (cost > 1 && looks_predictable(function_[jump].args[0], head))) return false;
+
+        if (keeps_record(function_[jump].args[0], head, arms)) return false;
 
         for (const Arm& arm : arms) {
             if (arm.block == none<Block>) continue;
@@ -142,6 +145,33 @@ private:
         return LoopShape(function_, loops_, innermost)
             .counter_near(test.args[!is_inside(test.args[0])], offset)
             .has_value();
+    }
+
+    /// `if (a[i] < a[best]) best = i` is seldom true, and a select would make each turn wait for the last one's load.
+    bool keeps_record(Value condition, Block head, const std::array<Arm, 2>& arms) {
+        Loop innermost = loops_.innermost[head];
+        if (innermost == none<Loop> || function_.predecessors(loops_.loops[innermost].header).size() != 2) return false;
+        LoopShape loop(function_, loops_, innermost);
+        for (Value phi : function_.phis(arms[0].arrival.block)) {
+            for (unsigned kept : {0, 1}) {
+                Value best = operand(phi, arms[kept]);
+                int64_t offset = 0;
+                if (function_.block_of(best) == loop.header && function_[best].op == Op::Phi && !loop.counter(best) &&
+                    loop.counter_near(operand(phi, arms[1 - kept]), offset) && loads_through(condition, best))
+                    return true;
+            }
+        }
+        return false;
+    }
+
+    bool loads_through(Value value, Value index, unsigned depth = 0, bool is_address = false) const {
+        if (value == index) return is_address;
+        Op op = function_[value].op;
+        if (depth == max_index_depth || (op != Op::Load && !has(op, OpInfo::Pure))) return false;
+        auto operands = function_.operands(value);
+        return std::any_of(operands.begin(), operands.end(), [&](Value operand) {
+            return loads_through(operand, index, depth + 1, is_address || op == Op::Load);
+        });
     }
 
     bool is_short(Block block) const {

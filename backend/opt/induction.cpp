@@ -7,6 +7,7 @@
 // If guarded motions would save enough, the loop is copied. The copy is rewritten, and the original stays for the runs
 // in which an index does wrap.
 #include "ir/likelihood.hpp"
+#include "opt/bulk.hpp"
 #include "opt/duplicator.hpp"
 #include "opt/motion.hpp"
 #include "opt/passes.hpp"
@@ -20,7 +21,7 @@ constexpr uint8_t least_conditional_work = 3; ///< that earns a pointer for an a
 constexpr unsigned max_scale_shift = 3;
 constexpr unsigned offset_bits = 30;
 constexpr uint32_t max_copied_size = 100;
-constexpr uint32_t size_per_saving = 6; ///< a copied loop saves at least one instruction in this many
+constexpr uint32_t size_per_saving = 8; ///< a copied loop saves at least one instruction in this many
 constexpr uint32_t least_saving = 2;
 constexpr uint32_t growth_share = 4;  ///< copies may add one part in this many to a function,
 constexpr uint32_t free_growth = 200; ///< and this many instructions
@@ -30,17 +31,21 @@ public:
     Induction(Function& function, PassContext& context)
         : function_(function), context_(context), loops_(context.flow.loops()), dominators_(context.flow.dominators()),
           motions_(function, context), duplicator_(function, context), accesses_(context.scratch),
-          extensions_(context.scratch), recurrences_(context.scratch), streams_(context.scratch),
-          replacements_(context.scratch), budget_(function.value_count() / growth_share + free_growth) {}
+          writers_(context.scratch), extensions_(context.scratch), recurrences_(context.scratch),
+          streams_(context.scratch), replacements_(context.scratch),
+          budget_(function.value_count() / growth_share + free_growth) {}
 
     // Outer loops first, so that every new block lies outside the loops still to come.
     void run() {
         for (List<Loop> pending = low_loops(loops_, context_.scratch); !pending.empty();) {
             Loop next = pending.pop();
-            LoopShape loop(function_, loops_, next);
-            if (!loop.has_counter()) continue;
-            loop_ = &loop;
-            survey(loops_.loops[next].is_innermost);
+            loop_.emplace(function_, loops_, next);
+            if (!loop_->has_counter()) continue;
+            survey(loops_.loops[next].is_innermost, true);
+            if (add_bulk_loop(function_, *loop_, motions_)) {
+                loop_.emplace(function_, loops_, next);
+                survey(true, false);
+            }
             choose_version();
             rewrite();
         }
@@ -67,17 +72,19 @@ private:
     /// In the loop that is rewritten.
     Value version_of(Value value) const { return is_copied_ ? duplicator_.in_copy(value) : value; }
 
-    void survey(bool is_innermost) {
+    void survey(bool is_innermost, bool may_guard) {
         size_ = saving_ = 0;
         is_tight_ = is_innermost;
+        writers_.clear();
         for (Block block : is_innermost ? loop_->blocks() : std::span<const Block>{}) {
             for (Value value : function_.instructions(block)) {
                 Op op = function_[value].op;
                 is_tight_ &= op != Op::Call && op != Op::Allocate;
+                if (has(op, OpInfo::Writes) || function_[value].flags != 0) writers_.push(value);
                 size_ += op != Op::Phi && op != Op::Truncate && op != Op::Jump;
             }
         }
-        motions_.open(*loop_, is_tight_ && size_ <= max_copied_size && context_.options.level >= Level::O2);
+        motions_.open(*loop_, may_guard && is_tight_ && size_ <= max_copied_size);
         for (Block block : is_tight_ ? loop_->blocks() : std::span<const Block>{}) {
             if (!dominators_.dominates(block, loop_->latch.block)) continue;
             for (Value value : function_.instructions(block))
@@ -153,6 +160,7 @@ private:
         recurrences_.clear();
         streams_.clear();
         pointer_count_ = 0;
+        if (is_tight_ && writers_.size() == 1) carry_store(writers_[0]);
         if (has_scaled_index()) {
             for (Value extension : extensions_) replace_extension(extension);
             for (Value phi : function_.phis(loop_->header))
@@ -165,11 +173,51 @@ private:
 
     Value start_of(const Motion& motion) { return motions_.build.make(Op::Add, motion.base, motion.offset); }
 
+    /// A load of what the loop's only store wrote in the turn before becomes a phi.
+    void carry_store(Value store) {
+        Inst written = function_[store];
+        if (written.op != Op::Store || written.flags != 0 || !motions_.exit_test() || !runs_every_turn(store)) return;
+        const Motion* place = motions_.of(written.args[0]);
+        if (place == nullptr || !is_usable(*place) || !function_.is_constant(place->step)) return;
+        uint64_t step = function_[place->step].bits();
+        if (std::min(step, -step) < written.access_size()) return;
+        auto is_left_early = [&](Block block) { return block != loop_->latch.block && loop_->leaves(block); };
+        if (std::any_of(loop_->blocks().begin(), loop_->blocks().end(), is_left_early)) return;
+        for (Block block : loop_->blocks()) {
+            for (Value load : function_.instructions(block)) {
+                Inst read = function_[load];
+                const Motion* motion = read.op == Op::Load ? motions_.of(read.args[0]) : nullptr;
+                if (motion == nullptr || motion->base != place->base || motion->step != place->step ||
+                    !is_usable(*motion))
+                    continue;
+                bool follows =
+                    step + motion->offset + read.offset() == static_cast<uint64_t>(place->offset) + written.offset();
+                if (follows && read.access_size() == written.access_size() && runs_every_turn(load))
+                    return carry(version_of(store), version_of(load), start_of(*motion));
+            }
+        }
+    }
+
+    void carry(Value store, Value load, Value first_address) {
+        Edge entry = function_.predecessors(header_)[1 - latch_arrival()];
+        Block before = is_copied_ ? function_.split_edge(entry.block, entry.position) : entry.block;
+        Inst read = function_[load];
+        read.args[0] = first_address;
+        Value first = function_.insert_before(function_.terminator(before), read);
+        Value phi = function_.add_phi(header_, read.type, first, function_.location_of(load));
+        Value stored =
+            Folder(function_, context_.target, store).extend(read.type, read.width(), function_[store].args[1]);
+        function_.operands(phi)[latch_arrival()] = stored;
+        replacements_.push({load, phi});
+    }
+
+    uint32_t latch_arrival() const { return function_.predecessors(header_)[1].block == latch_; }
+
     /// A long phi with this motion. `next` becomes the step.
     Value add_recurrence(const Motion& motion, Value next) {
         Value phi = function_.add_phi(header_, Type::Long, start_of(motion), function_.location_of(next));
         function_[next] = Inst::make(Op::Add, Type::Long, phi, motion.step);
-        function_.operands(phi)[function_.predecessors(header_)[1].block == latch_] = next;
+        function_.operands(phi)[latch_arrival()] = next;
         return phi;
     }
 
@@ -301,14 +349,15 @@ private:
     const Dominators& dominators_;
     Motions motions_;
     Duplicator duplicator_;
-    List<Value> accesses_;   ///< whose addresses could be had for less
+    List<Value> accesses_; ///< whose addresses could be had for less
+    List<Value> writers_;
     List<Value> extensions_; ///< that move evenly
     List<Recurrence> recurrences_;
     List<Moving> streams_;           ///< addresses from which others lie at a constant distance
     List<Replacement> replacements_; ///< held back until the copies are in SSA form
     uint32_t budget_;
     // The current loop.
-    const LoopShape* loop_ = nullptr;
+    std::optional<LoopShape> loop_;
     Block header_{}; ///< of the version that is rewritten
     Block latch_{};
     uint32_t size_ = 0;

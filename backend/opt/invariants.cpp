@@ -18,6 +18,7 @@ namespace {
 constexpr uint32_t max_writers = 48; ///< in a loop whose loads may move
 /// In a loop that is larger than this or calls, registers are scarce: a value is held only if it saves this much work.
 constexpr uint32_t max_roomy_size = 120;
+constexpr uint32_t max_twin_distance = 12; ///< from a hoisted value back to an equal one
 constexpr uint8_t least_crowded_saving = 2;
 constexpr uint8_t least_conditional_saving = 4;
 
@@ -48,6 +49,7 @@ public:
             stamp_ = raw(loop) + 1;
             hoist_from_loop();
         }
+        function_.resolve_replacements();
         for (const Cell& cell : cells_) mirror_in_slot(cell);
         if (!cells_.empty()) promote_slots(function_, context_);
         return changed_ || !cells_.empty();
@@ -122,6 +124,7 @@ private:
     bool is_available(Value value) const { return loop_->is_invariant(value) || marks_[value].is_movable == stamp_; }
 
     void consider(Value value, bool is_sure_to_run, uint8_t least_saving) {
+        if (function_.has_replacements) function_.resolve_operands(value);
         const Inst inst = function_[value];
         if (inst.op < Op::Copy || inst.op > Op::Load || inst.flags != 0) return;
         unsigned saving = cost_of(inst);
@@ -144,9 +147,17 @@ private:
         if (loop_->is_invariant(value)) return;
         if (function_[value].op == Op::Load) leave_bound_to_exit(value);
         for (size_t i = 0; i < function_.operands(value).size(); ++i) hoist(function_.operands(value)[i]);
-        function_.unlink(value);
-        function_.insert_before(function_.terminator(loop_->entry.block), value);
         changed_ = true;
+        Value end = function_.terminator(loop_->entry.block);
+        function_.resolve_operands(value);
+        Value earlier = function_.previous(end);
+        for (uint32_t step = 0; step < max_twin_distance && earlier != none<Value>; ++step) {
+            if (function_[earlier] == function_[value]) return function_.replace(value, earlier);
+            if (function_[earlier].has_effect()) break;
+            earlier = function_.previous(earlier);
+        }
+        function_.unlink(value);
+        function_.insert_before(end, value);
     }
 
     bool may_hoist_load(Value load, bool is_sure_to_run) {

@@ -232,28 +232,49 @@ std::optional<Motion> Motions::demanded(Motion motion, Width width) {
     return motion;
 }
 
-bool Motions::is_countable() const {
+bool Motions::heads_for_bound() const {
     if (!exit_ || !function_.is_constant(exit_->counter.step) || exit_->condition == Condition::Equal) return false;
     int64_t step = function_[exit_->counter.step].integer();
     if (step == 0 || step > max_counted_step || step < -max_counted_step) return false;
-    if (exit_->condition == Condition::NotEqual) return step == 1 || step == -1;
-    return function_.type_of(exit_->counter.phi) == Type::Word && is_upwards(exit_->condition) == (step > 0);
+    return exit_->condition == Condition::NotEqual || is_upwards(exit_->condition) == (step > 0);
+}
+
+bool Motions::is_countable() const {
+    if (!heads_for_bound()) return false;
+    if (exit_->condition == Condition::NotEqual) return std::abs(function_[exit_->counter.step].integer()) == 1;
+    return function_.type_of(exit_->counter.phi) == Type::Word;
+}
+
+Value Motions::bound() {
+    return exit_->bound == none<Value> ? function_.constant(function_.type_of(exit_->counter.phi), 0) : exit_->bound;
+}
+
+/// In the direction that the exit's counter moves.
+Value Motions::distance(Value from, Value to) {
+    if (function_[exit_->counter.step].integer() < 0) std::swap(from, to);
+    return build.make(Op::Subtract, to, from);
+}
+
+Motions::SureRepeats Motions::sure_repeats() {
+    if (!heads_for_bound()) return {};
+    auto stride = static_cast<uint64_t>(std::abs(function_[exit_->counter.step].integer()));
+    if (!std::has_single_bit(stride)) return {};
+    Value first = build.make(Op::Add, exit_->counter.start, exit_->offset);
+    Value count = build.make(Op::ShiftRight, distance(first, bound()), std::countr_zero(stride));
+    return {build.reinterpret(Type::Long, count), exit_->condition == Condition::NotEqual
+                                                      ? function_.constant(Type::Word, 1)
+                                                      : build.compare(exit_->condition, first, bound())};
 }
 
 /// The turns after the first that a countable loop would take if its counter could not wrap. It is negative if the test
 /// fails by more than a step at once, and is an overestimate unless the step is a power of two.
 Value Motions::repeats() {
     const Counter& counter = exit_->counter;
-    Type type = function_.type_of(counter.phi);
     int64_t step = function_[counter.step].integer();
-    Value bound = exit_->bound == none<Value> ? function_.constant(type, 0) : exit_->bound;
-    auto distance = [&](Value from, Value to) {
-        return step > 0 ? build.make(Op::Subtract, to, from) : build.make(Op::Subtract, from, to);
-    };
     if (exit_->condition == Condition::NotEqual)
-        return build.reinterpret(Type::Long, distance(build.make(Op::Add, counter.start, exit_->offset), bound));
+        return build.reinterpret(Type::Long, distance(build.make(Op::Add, counter.start, exit_->offset), bound()));
     Width width = width_of_test(exit_->condition);
-    Value gap = distance(wide(counter.start, width), wide(bound, width));
+    Value gap = distance(wide(counter.start, width), wide(bound(), width));
     auto stride = static_cast<uint64_t>(std::abs(step));
     int64_t lead = step > 0 ? exit_->offset : -exit_->offset;
     Value rounded = build.make(Op::Add, gap, stride - is_strict(exit_->condition) - lead);
@@ -268,8 +289,7 @@ bool Motions::is_counted_exactly() {
     if (exit_->condition == Condition::NotEqual) return true;
     int64_t step = function_[counter.step].integer();
     if (std::abs(step) != 1 || exit_->offset != step) return false;
-    Value bound = exit_->bound == none<Value> ? function_.constant(Type::Word, 0) : exit_->bound;
-    Range limit = ranges_.at(bound, loop_->header);
+    Range limit = ranges_.at(bound(), loop_->header);
     bool may_be_extreme =
         is_unsigned(exit_->condition) || (step > 0 ? limit.high == INT32_MAX : limit.low == INT32_MIN);
     if (!is_strict(exit_->condition) && may_be_extreme) return false;

@@ -53,6 +53,13 @@ public:
     /// How often the latch goes back, as a long below 2^32, if that is known exactly. The guard may be needed for it.
     Value exact_repeats(bool is_guarded);
 
+    /// A number of times that the latch is sure to go back, if `condition` is nonzero. `none` if there is no telling.
+    struct SureRepeats {
+        Value count = none<Value>;
+        Value condition = none<Value>;
+    };
+    SureRepeats sure_repeats();
+
     PreheaderFolder build;
 
 private:
@@ -80,7 +87,10 @@ private:
     std::optional<Motion> proven(Value extension, Motion motion);
     bool is_small_object(Value address) const;
     std::optional<Motion> demanded(Motion motion, Width width);
+    bool heads_for_bound() const;
     bool is_countable() const;
+    Value bound();
+    Value distance(Value from, Value to);
     bool is_counted_exactly();
     Value repeats();
     Value wide(Value word, Width width = Width::Signed32) { return build.extend(Type::Long, width, word); }

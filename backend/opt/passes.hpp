@@ -54,6 +54,8 @@ bool recover_switches(Function& function, PassContext& context);
 bool convert_ifs(Function& function, PassContext& context);
 /// Turns division by a constant into multiplication.
 bool lower_division(Function& function, PassContext& context);
+/// Settles bounds checks and signs from the ranges of loop counters.
+bool use_counter_ranges(Function& function, PassContext& context);
 /// Moves a loop's test to its bottom.
 bool rotate_loops(Function& function, PassContext& context);
 /// Opens loops that turn a small, constant number of times.

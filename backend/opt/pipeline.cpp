@@ -50,14 +50,13 @@ constexpr Pass late_passes[] = {
 constexpr Pass reshaping_passes[] = {
     {"thread", thread_jumps, FromO1},
     {"tidy", tidy_blocks, AfterChange},
-    {"rotate", rotate_loops, FromO1}, // after threading, which turns `a && b` into two tests
+    {"ranges", use_counter_ranges, FromO2}, // while the test still comes before what it guards
+    {"rotate", rotate_loops, FromO1},       // after threading, which turns `a && b` into two tests
 };
 
 /// Unrolling a loop may make the one around it small enough, so these repeat.
 constexpr Pass unrolling_passes[] = {
     {"unroll", unroll_loops, FromO2},
-    {"simplify", simplify, AfterChange},
-    {"dead-code", remove_dead_code, AfterChange},
     {"tidy", tidy_blocks, AfterChange},
 };
 /// Takes the arrays whose indices are now constants.
@@ -91,8 +90,14 @@ void optimise_early(Function& function, PassContext& context) {
 void optimise_late(Function& function, PassContext& context) {
     run_passes(late_passes, function, context);
     if (run_passes(reshaping_passes, function, context)) run_passes(simplifying_passes, function, context);
-    for (unsigned round = 0; round < unrolling_limit && run_passes(unrolling_passes, function, context); ++round)
-        if (run_passes(slot_passes, function, context)) run_passes(simplifying_passes, function, context);
+    for (unsigned round = 0; round < unrolling_limit && run_passes(unrolling_passes, function, context); ++round) {
+        uint32_t shape = function.shape_version();
+        run_passes(simplifying_passes, function, context);
+        // Once the copies' branches have folded, more of their values are found to be equal.
+        bool is_reshaped = shape != function.shape_version();
+        if (run_passes(slot_passes, function, context) || is_reshaped)
+            run_passes(simplifying_passes, function, context);
+    }
     run_passes(closing_passes, function, context);
 }
 

@@ -149,6 +149,46 @@ def array_loop(body: Body) -> None:
     body.observe(base, body.read(total))
 
 
+def stream_loop(body: Body) -> None:
+    """Accesses at `first + counter * scale + c`, an index that may wrap. A turn that is out of reach skips them."""
+    dice, scalar = body.dice, body.dice.pick(INTEGERS)
+    base, size, arrays = scalar.base, scalar.size, (pointer(body), pointer(body))
+    scale = dice.pick((1, 1, 1, 1, 2, 3, -1, 1 << 30, 1 << 31))
+    first = dice.pick((0, 1, 5)) if dice.chance(0.6) else dice.pick((1 << 31, 1 << 32)) - dice.between(-2, 12)
+    first_name, scale_name = (disguised(body, "w", n) if dice.chance(p) else n for n, p in ((first, 0.7), (scale, 0.2)))
+    is_signed, action = dice.chance(0.7), dice.pick(("sum", "sum", "fill", "copy", "recur", "recur"))
+    total = body.new_variable(SCALARS[base], invariant := operand(body, base, 0))
+
+    def turn(counter: Counter) -> None:
+        def offsets(distance: int) -> list[int]:
+            numbers = (value * scale + first + distance for value in counter.values or [0])
+            return [size * (signed(n, 32) if is_signed else n % (1 << 32)) for n in numbers]
+
+        distances = (0, -scale if action == "recur" else dice.pick((0, 1, -1, 2)))
+        every = offsets(distances[0]) + offsets(distances[1])
+        is_within_reach = max(every) - min(every) + size <= REACH
+        bias = -min(every) if is_within_reach else REACH // 2 - dice.pick(every)
+        index = body.let("w", f"add {body.let('w', f'mul {counter.name}, {scale_name}')}, {first_name}")
+        places = []
+        for array, distance in zip((arrays[0], arrays[action == "copy"]), distances):
+            wide = body.let("l", f"ext{'s' if is_signed else 'u'}w {body.let('w', f'add {index}, {distance}')}")
+            offset = body.let("l", f"add {body.let('l', f'mul {wide}, {size}')}, {bias}")
+            places.append((offset, body.let("l", f"add {array}, {offset}")))
+        for offset, _ in () if is_within_reach else places:
+            (reached,) = body.labels("reached")
+            body.emit(f"jnz {body.let('w', f'culel {offset}, {REACH - size}')}, {reached}, {body.exits[-2]}\n{reached}")
+        value = invariant if action == "fill" else body.let(base, f"{scalar.load} {places[1][1]}")
+        if action in ("sum", "recur"):
+            value = body.let(base, f"add {value}, {body.let(base, f'{scalar.load} {places[0][1]}')}")
+        if action == "sum":
+            body.write(total, body.let(base, f"add {body.read(total)}, {value}"))
+        else:
+            body.emit(f"store{scalar.member} {value}, {places[0][1]}")
+
+    counted(body, dice.pick((6, 20, 40)), turn)
+    body.observe(base, body.read(total))
+
+
 def stack_machine(body: Body) -> None:
     """A stack in a large slot, whose pointer goes through helpers and round a loop, which may leave it deeper."""
     dice, prefix = body.dice, body.module.prefix
@@ -253,5 +293,5 @@ def state_machine(body: Body) -> None:
 
 LOOPS: list[tuple[int, Statement]] = [
     (6, counted_loop), (3, array_loop), (1, pointer_loop), (1, phi_loop), (1, state_machine), (1, stack_machine),
-    (1, linked_allocations),
+    (1, linked_allocations), (3, stream_loop),
 ]

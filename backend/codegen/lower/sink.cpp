@@ -43,9 +43,10 @@ private:
     bool is_worth_sinking(Value value, Block from, bool is_memory_unchanged) const {
         const Inst& inst = function_[value];
         const Facts& facts = facts_[value];
-        if (facts.first_user == none<Value> || facts.is_scattered) return false;
+        if (facts.first_user == none<Value>) return false;
         Block to = function_.block_of(facts.first_user);
-        if (to == from) return inst.op == Op::Add && function_.is_constant(inst.args[1]);
+        if (to == from) return inst.op == Op::Truncate || (inst.op == Op::Add && function_.is_constant(inst.args[1]));
+        if (facts.is_scattered) return false;
         std::span<const Edge> arrivals = function_.predecessors(to);
         bool is_arm = arrivals.size() == 1 && arrivals[0].block == from;
         if (inst.op == Op::Load) return is_arm && is_memory_unchanged && !inst.has_effect();
