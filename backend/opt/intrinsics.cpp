@@ -90,6 +90,7 @@ void guard_square_root(Function& function, Value call) {
 bool open_intrinsics(Function& function, PassContext& context) {
     bool changed = false;
     for (Value value : Indices<Value>{function.value_count()}) {
+        if (function[value].op != Op::Call) continue;
         const Intrinsic* intrinsic = intrinsic_called_by(function, value, context.module);
         if (intrinsic == nullptr) continue;
         Value operand = function.resolve(function.operands(value)[1]);

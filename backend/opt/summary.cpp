@@ -304,7 +304,7 @@ bool may_return(const Function& function, PassContext& context) {
 
 std::shared_ptr<const FunctionSummary> summarise(const Function& function, PassContext& context) {
     auto summary = std::make_shared<FunctionSummary>();
-    if (context.options.level == Level::O0) return summary;
+    if (context.options.level == Level::O0 || context.callees.reference_count(function.symbol) == 0) return summary;
     auto parameters = function.parameters(function.signature);
     summary->parameters.assign(parameters.begin(), parameters.end());
     summary->result = function.signature.result;
