@@ -1,8 +1,8 @@
-// Dominators, by the iteration of Cooper, Harvey and Kennedy over the reverse postorder.
+// Dominators. Along the reverse postorder, a block's parent is the common ancestor of its earlier predecessors. Each
+// node has a skew-binary jump pointer (Myers, 1983), which finds that ancestor in logarithmic time.
 //
-// A reducible graph needs one round, because its back edges cannot change the answer. The walk towards a common
-// ancestor is what can make this method quadratic, so each node also has a skew-binary jump pointer (Myers, 1983),
-// which finds the ancestor in logarithmic time.
+// That is the whole answer for a reducible graph. If some back edge contradicts it, a second round also counts each
+// block's semidominator (Lengauer and Tarjan, 1979) as a predecessor, which stands for all the paths that come back.
 #include "analysis/flow.hpp"
 
 namespace qbecc {
@@ -42,6 +42,52 @@ private:
     List<Node> nodes_;
 };
 
+/// The semidominator of each reachable block. Both are positions in the reverse postorder.
+List<uint32_t> semidominators(const Function& function, const BlockOrder& order, Arena& scratch) {
+    struct Node {
+        Block block;
+        uint32_t parent; ///< in the search; shortened once the node is done
+        uint32_t lowest; ///< the least semidominator from here up to that parent
+        uint32_t successors_left;
+    };
+    // The same search as made the order, now numbering the blocks as it enters them.
+    List<Node> nodes(scratch);
+    Table<Block, uint32_t> numbers(scratch, function.block_count(), BlockOrder::unreachable);
+    auto enter = [&](Block block, uint32_t parent) {
+        numbers[block] = nodes.size();
+        nodes.push({block, parent, nodes.size(), static_cast<uint32_t>(function.successors(block).size())});
+        return numbers[block];
+    };
+    for (uint32_t at = enter(Function::entry, BlockOrder::unreachable); at != BlockOrder::unreachable;) {
+        if (nodes[at].successors_left == 0) {
+            at = nodes[at].parent;
+        } else if (Block next = function.successor(nodes[at].block, --nodes[at].successors_left);
+                   numbers[next] == BlockOrder::unreachable) {
+            at = enter(next, at);
+        }
+    }
+
+    List<uint32_t> result(scratch);
+    result.resize(nodes.size());
+    List<uint32_t> path(scratch);
+    for (uint32_t number = nodes.size(); number-- > 1;) {
+        Node& node = nodes[number];
+        for (Edge edge : function.predecessors(node.block)) {
+            uint32_t from = numbers[edge.block];
+            if (from == BlockOrder::unreachable) continue;
+            for (uint32_t at = from; at > number && nodes[at].parent > number; at = nodes[at].parent) path.push(at);
+            while (!path.empty()) {
+                Node& below = nodes[path.pop()];
+                below.lowest = std::min(below.lowest, nodes[below.parent].lowest);
+                below.parent = nodes[below.parent].parent;
+            }
+            node.lowest = std::min(node.lowest, nodes[from].lowest);
+        }
+        result[order.position[node.block]] = order.position[nodes[node.lowest].block];
+    }
+    return result;
+}
+
 } // namespace
 
 void Flow::compute_dominators() {
@@ -54,31 +100,22 @@ void Flow::compute_dominators() {
     };
     List<BackEdge> back_edges(scratch_);
     AncestorTree tree(scratch_, count);
-    List<uint32_t> bound(scratch_, count); // an ancestor that a back edge showed to be needed
-    bound.resize(count, BlockOrder::unreachable);
-
-    for (bool changed = true; changed;) {
-        back_edges.clear();
+    auto build_tree = [&](const uint32_t* extra_predecessors) {
         for (uint32_t node = 1; node < count; ++node) {
-            uint32_t parent = bound[node];
+            uint32_t parent = extra_predecessors != nullptr ? extra_predecessors[node] : BlockOrder::unreachable;
             for (Edge edge : function.predecessors(order_.blocks[node])) {
                 uint32_t from = order_.position[edge.block];
-                if (from == BlockOrder::unreachable) continue;
-                if (from >= node)
-                    back_edges.push({from, node});
-                else
+                if (from < node)
                     parent = parent == BlockOrder::unreachable ? from : tree.common_ancestor(parent, from);
+                else if (from != BlockOrder::unreachable)
+                    back_edges.push({from, node});
             }
             tree.attach(node, parent);
         }
-        changed = false;
-        for (auto [from, to] : back_edges) {
-            uint32_t parent = tree.common_ancestor(std::min(tree.parent(to), bound[to]), from);
-            if (parent >= tree.parent(to)) continue;
-            bound[to] = parent;
-            changed = true;
-        }
-    }
+    };
+    build_tree(nullptr);
+    auto contradicts = [&](BackEdge edge) { return tree.common_ancestor(tree.parent(edge.to), edge.from) != tree.parent(edge.to); };
+    if (std::ranges::any_of(back_edges, contradicts)) build_tree(semidominators(function, order_, scratch_).data());
 
     auto& nodes = dominators_.nodes;
     nodes.assign(function.block_count(), {});
@@ -90,7 +127,7 @@ void Flow::compute_dominators() {
         entry.parent = order_.blocks[tree.parent(node)];
         nodes[entry.parent].subtree_size += entry.subtree_size;
     }
-    List<uint32_t>& next_free = bound;
+    auto* next_free = scratch_.allocate<uint32_t>(count);
     dominators_.preorder.resize(count);
     for (uint32_t node = 0; node < count; ++node) {
         Dominators::Node& entry = nodes[order_.blocks[node]];

@@ -150,6 +150,15 @@ def irreducible(n: int) -> Lines:
     yield f"@end\n{CLOSE}"
 
 
+def ladder(n: int) -> Lines:
+    """An irreducible chain: it is entered at both ends, and each rung leads up and down."""
+    yield f"{OPEN}\n%fuel =w mul %x, 100\n%c =w and %x, 1\njnz %c, @s0, @s{n - 1}"
+    for i in range(n):
+        yield f"@s{i}\n%x =w mul %x, 5\n%x =w add %x, {i}\n%fuel =w sub %fuel, 1\njnz %fuel, @m{i}, @end"
+        yield f"@m{i}\n%c{i} =w and %x, 64\njnz %c{i}, @s{min(i + 1, n - 1)}, @s{max(i - 1, 0)}"
+    yield f"@end\n{CLOSE}"
+
+
 def wide_phi(n: int) -> Lines:
     yield f"{OPEN}\n%v0 =w copy %x"
     for i in range(1, n):
@@ -222,6 +231,7 @@ SHAPES = {
         Shape(50_000, nested_branches),
         Shape(50_000, nested_loops),
         Shape(50_000, irreducible),
+        Shape(50_000, ladder),
         Shape(50_000, wide_phi),
         Shape(50_000, many_phis),
         Shape(50_000, call_chain),

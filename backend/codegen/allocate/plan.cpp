@@ -43,6 +43,8 @@ constexpr float conflict_cost = 1.5F; ///< a reload, and often a store
 constexpr float saving_cost = 1.1F;   ///< the first use of a callee-saved register
 constexpr float memory_cost = 0.6F;   ///< for each use: a value without a home is still cached
 constexpr float recipe_discount = 0.6F;
+/// A register that is taken somewhere in a long stretch is taken to conflict once in this many positions.
+constexpr float conflict_span = 128;
 /// Steps allowed for each instruction, in pricing conflicts and splitting.
 constexpr int64_t work_allowed = 100;
 
@@ -157,10 +159,11 @@ private:
         for (const Segment& segment : segments) {
             for_each_block_part(segment, [&](MachineBlock block, Position start, Position end) {
                 RegisterSet conflicts = plan_.occupancy.during(start, end) & candidates;
-                float once = conflict_cost * cost_at(function_.blocks[block].frequency);
+                float spans = 1 + static_cast<float>(end - start) / conflict_span;
+float once = conflict_cost * cost_at(function_.blocks[block].frequency);
                 auto calls = static_cast<float>(std::max(1U, marks_[end / 2].calls - marks_[start / 2].calls));
                 for (Register physical : Members{conflicts}) {
-                    costs[raw(physical)] += contains(file_.callee_saved, physical) ? once : once * calls;
+                    costs[raw(physical)] += contains(file_.callee_saved, physical) ? once * spans : once * std::max(calls, spans);
                     if (costs[raw(physical)] >= limit) candidates &= ~set_of(physical);
                 }
                 return candidates != 0;
@@ -217,8 +220,9 @@ private:
     }
 
     void note_conflicts(std::span<const Segment> segments, Register home) {
-        if (function_.loops.empty()) return;
         for (const Segment& segment : segments) {
+budget_ -= (segment.end - segment.start) / 16;
+if (function_.loops.empty()) continue;
             for_each_block_part(segment, [&](MachineBlock block, Position start, Position end) {
                 contest(block, plan_.occupancy.during(start, end) & set_of(home));
                 return true;
