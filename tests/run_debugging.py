@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness.compiler import TESTS
-from harness.workshop import NATIVE, Failed, Skipped, Workshop, expect_equal, installed, output_of, run_checks
+from harness.workshop import (NATIVE, Check, Failed, Skipped, Workshop, expect_equal, installed, output_of,
+                              run_checks)
 
 FILES = TESTS / "debugging"
 FRAMES = FILES / "frames.ssa"
@@ -21,7 +22,7 @@ FEWEST_STEPS = 150
 
 SAVED_REGISTERS = {
     "x86_64": "rbx rbp r12 r13 r14 r15".split(),
-    "aarch64": [f"x{number}" for number in range(19, 30)] + [f"d{number}.u" for number in range(8, 16)],
+    "aarch64": [f"x{number}" for number in range(19, 30)] + [f"v{number}.d.u[0]" for number in range(8, 16)],
     "riscv64": ["fp", *(f"s{number}" for number in range(1, 12)), *(f"fs{number}.double" for number in range(12))],
     "loongarch64": [f"r{number}" for number in range(22, 32)],
 }
@@ -89,8 +90,10 @@ def stopped_in_emulator(work: Workshop, program: Path) -> Iterator[Path]:
     socket = work.folder / "stub"
     socket.unlink(missing_ok=True)
     emulator = installed(f"qemu-{work.target.triple.split('-')[0]}")
+    # With SVE, gdb takes the vector registers for parts of others, and does not unwind them.
+    processor = ["-cpu", "cortex-a57"] if work.target.triple.startswith("aarch64") else []
     nowhere = subprocess.DEVNULL
-    with subprocess.Popen([emulator, "-g", socket, program], stdout=nowhere, stderr=nowhere) as stub:
+    with subprocess.Popen([emulator, *processor, "-g", socket, program], stdout=nowhere, stderr=nowhere) as stub:
         try:
             while not socket.exists():
                 if stub.poll() is not None:
@@ -241,7 +244,7 @@ def debug_information_leaves_code_alone(work: Workshop) -> None:
         expect_equal(f"the code of {source.name} is the same", len(plain) > 5 and code(source, "-g") == plain, True)
 
 
-CHECKS = {
+CHECKS: dict[Check, list[str]] = {
     steps_in_il: ["*-linux"],
     lines_after_inlining: ["*-linux"],
     lines_of_the_front_end: ["*-linux"],

@@ -11,6 +11,7 @@ from harness.workshop import NATIVE, Failed, Workshop, expect_equal, output_of, 
 REGISTERS = "rax rip al xmm0 x0 w1 sp lr xzr X30 v0 v1.4s z0 p0 d0 q1 a0 ra zero fa0 t0 r4 fcc0 lsl sxtw eq".split()
 WORDS = ".quad .globl .section .macro .end .err ret call nop and not mod offset byte rex64".split()
 LABELS = [".L_0_1", ".L_s1", ".L_p1", ".L_debug_info", ".L__b1", "L_0_1", "lL_1", ".Ltmp0", "Ltmp0", ".L0", "L0"]
+LABELS += [".L_1_0_1", ".L_1_debug_info", ".L" + "_" * 1000]
 SYNTAX = ["a b", " a", "a;b", "a#b", "#a", "a//b", "a/*b", "*/", "a,b", "a:b", "a:", "a=b", "a+1", "a-b", "-a", "a*2",
           "(a)", "a(%rip)", ":lo12:a", "$a0", "$1", "a$b", "[a]", "{a}", "a'b", "'", "a!", "a?", "a|b",
           "a&b", "<a>", "~a", "a`b", "0", "1f", "1b", "0x10", "1.5", "é", "文字", "a; .byte 1", "\udcff"]

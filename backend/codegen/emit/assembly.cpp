@@ -89,6 +89,22 @@ bool is_quotable(std::string_view name) {
     });
 }
 
+/// A start for labels that no symbol or section has. Each name rules out at most one of the numbered ones.
+std::string unused_prefix(const ObjectFormat& format, const Module& module) {
+    std::string usual = std::string(format.private_prefix) + '_';
+    std::vector<std::string_view> rivals;
+    for (const SymbolInfo& info : module.symbols)
+        for (std::string_view name : {without_mark(info.name), info.section})
+            if (name.starts_with(usual)) rivals.push_back(name);
+    if (rivals.empty()) return usual;
+    std::ranges::sort(rivals);
+    for (size_t number = 0;; ++number) {
+        std::string prefix = usual + std::to_string(number) + '_';
+        auto next = std::ranges::lower_bound(rivals, std::string_view(prefix));
+        if (next == rivals.end() || !next->starts_with(prefix)) return prefix;
+    }
+}
+
 } // namespace
 
 void write_string(std::string_view bytes, Text& out) {
@@ -125,14 +141,11 @@ void write_section_name(std::string_view name, Text& out) {
 }
 
 Assembly::Assembly(const ObjectFormat& format, const Module& module, const Options& options)
-    : format_(format), module_(module), options_(options), label_prefix_(format.private_prefix) {
+    : format_(format), module_(module), options_(options), label_prefix_(unused_prefix(format, module)) {
     // The assembler gives each section a symbol of the same name, and `.` is the current address.
     std::vector<std::string_view> sections(format.taken_names.begin(), format.taken_names.end());
-    label_prefix_ += '_';
-    for (const SymbolInfo& info : module.symbols) {
+    for (const SymbolInfo& info : module.symbols)
         if (!info.section.empty()) sections.push_back(info.section);
-        while (without_mark(info.name).starts_with(label_prefix_)) label_prefix_ += '_';
-    }
     std::ranges::sort(sections);
     names_.reserve(module.symbols.size());
     for (Symbol symbol : module.symbols.indices()) spell(symbol, sections);
