@@ -22,6 +22,7 @@ constexpr int memory_allowance = 16;  ///< for a slot or aggregate that may then
 constexpr int shared_allowance = 80;  ///< for all the calls of a local function together
 constexpr uint32_t largest_copied = 200;
 constexpr uint32_t largest_moved = 600; ///< of a function with one use
+constexpr uint32_t largest_stack_operation = 64;
 constexpr uint32_t largest_fast_path = 30;
 constexpr unsigned branches_on_the_path = 4;
 constexpr unsigned climb_limit = 16;
@@ -105,6 +106,7 @@ private:
         for (Block block : context_.flow.order().blocks) {
             for (Value value : function_.instructions(block)) {
                 ++size_;
+                if (is_stack_pointer_.size() != 0) follow_stack_pointer(value);
                 if (function_[value].op != Op::Call) continue;
                 if (recursive_calls_ < 2) recursive_calls_ += may_recurse(function_, value, context_);
                 if (only_exposed && function_[value].detail != was_indirect) continue;
@@ -112,9 +114,37 @@ private:
                 const FunctionSummary* callee = summary_of_callee(function_, value, context_);
                 if (callee == nullptr || callee->body == nullptr) continue;
                 int call_size = static_cast<int>(function_.operands(value).size()) + 1;
-                sites_.push({value, callee, static_cast<int>(callee->size) - call_size});
+                bool vanishes = takes_stack_pointer(value, *callee) && callee->size <= largest_stack_operation;
+                sites_.push({value, callee, vanishes ? 0 : static_cast<int>(callee->size) - call_size});
             }
         }
+    }
+
+    // A stack machine hands the address of a slot from call to call. The slot is promoted only if all are inlined.
+
+    bool is_stack_pointer(Value value) const { return is_stack_pointer_.covers(value) && is_stack_pointer_[value]; }
+
+    void follow_stack_pointer(Value value) {
+        Op op = function_[value].op;
+        if (op != Op::Phi && op != Op::Add && op != Op::Subtract) return;
+        for (Value operand : function_.operands(value)) is_stack_pointer_[value] |= is_stack_pointer(operand);
+    }
+
+    bool takes_stack_pointer(Value call, const FunctionSummary& callee) {
+        if (callee.has_loop) return false;
+        auto arguments = function_.operands(call).subspan(1);
+        bool takes = false;
+        for (uint32_t i = 0; i < arguments.size() && i < Effects::tracked_arguments; ++i) {
+            const Inst& argument = function_[arguments[i]];
+            Value base =
+                argument.op == Op::Add && function_.is_constant(argument.args[1]) ? argument.args[0] : arguments[i];
+            bool is_moved = (callee.moved_parameters >> i & 1) != 0;
+            if (!is_stack_pointer(base) && (!is_moved || function_[base].op != Op::SlotAddress)) continue;
+            takes = true;
+            is_stack_pointer_.cover(function_.value_count());
+            is_stack_pointer_[call] |= is_moved;
+        }
+        return takes;
     }
 
     bool is_constant(Value value) const {
@@ -302,6 +332,7 @@ private:
     PassContext& context_;
     List<Site> sites_;
     List<Block> blocks_;
+    Table<Value, bool> is_stack_pointer_{context_.scratch, 0};
     uint32_t size_ = 0;
     uint32_t recursive_calls_ = 0; ///< up to two
 };

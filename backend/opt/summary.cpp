@@ -10,6 +10,8 @@
 namespace qbecc {
 namespace {
 
+constexpr unsigned conversion_limit = 4;
+
 struct LibraryFunction {
     std::string_view name;
     std::string_view parameters; ///< a type's letter for each
@@ -87,7 +89,7 @@ public:
         // A loop that reads memory may be waiting for another thread's writes.
         effects_.writes |= summary_.has_loop && effects_.reads;
         effects_.is_required |= effects_.writes || summary_.has_loop || !effects_.may_return;
-        summary_.is_accessor = access_count_ == 1 && order_.blocks.size() == 1 && !summary_.has_call;
+        summary_.is_accessor = access_count_ == 1 && order_.blocks.size() == 1 && !summary_.has_call && !computes_;
         if (summary_.is_accessor || function.calls_returning_twice) effects_.writes = effects_.is_required = true;
     }
 
@@ -102,6 +104,14 @@ private:
 
     bool is_own_memory(Value address) const { return function_[address].op == Op::SlotAddress; }
 
+    /// Whether it takes more than conversions to get the value from a parameter, a constant or a load.
+    bool is_computed(Value value) const {
+        auto is_conversion = [](Op op) { return op == Op::Extend || op == Op::Truncate || op == Op::Cast; };
+        for (unsigned i = 0; i < conversion_limit && is_conversion(function_[value].op); ++i)
+            value = function_[value].args[0];
+        return has(function_[value].op, OpInfo::Pure) && !has(function_[value].op, OpInfo::Floating);
+    }
+
     void visit(Value value) {
         const Inst& inst = function_[value];
         summary_.size += size_of(function_, value);
@@ -115,7 +125,9 @@ private:
             ++access_count_;
             (inst.op == Op::Load ? effects_.reads : effects_.writes) |= !is_own_memory(inst.args[0]);
             effects_.writes |= (inst.flags & Inst::Volatile) != 0;
-            if (inst.op == Op::Store) effects_.captured |= sources_[inst.args[1]].any;
+            if (inst.op == Op::Load) return;
+            effects_.captured |= sources_[inst.args[1]].any;
+            computes_ |= is_computed(inst.args[1]);
             return;
         case Op::Blit:
             access_count_ += 2;
@@ -135,10 +147,13 @@ private:
         case Op::Return:
             effects_.may_return = true;
             for (Value operand : function_.operands(value)) {
-                if (summary_.result.is_aggregate())
+                if (summary_.result.is_aggregate()) {
                     effects_.reads |= !is_own_memory(operand);
-                else
-                    effects_.captured |= sources_[operand].any;
+                    continue;
+                }
+                effects_.captured |= sources_[operand].any;
+                if (function_.type_of(operand) == Type::Long) summary_.moved_parameters |= sources_[operand].any;
+                computes_ |= is_computed(operand);
             }
             return;
         case Op::Halt: effects_.is_required = true; return;
@@ -199,6 +214,7 @@ private:
     const BlockOrder& order_;
     Table<Value, Sources> sources_;
     uint32_t access_count_ = 0;
+    bool computes_ = false; ///< what it stores or returns
     bool needs_own_frame_ = false;
 };
 

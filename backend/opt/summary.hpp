@@ -35,6 +35,7 @@ struct FunctionSummary {
     /// One bit for each parameter that decides a branch or a divisor: a constant there saves work.
     uint32_t deciding_parameters = 0;
     uint32_t called_parameters = 0; ///< likewise for those that it calls, or that a callee does
+    uint32_t moved_parameters = 0;  ///< and for those that a long result is computed from, as a stack pointer is
     bool is_accessor = false;       ///< its only work is one load or store, which is how front ends spell `volatile`
     bool is_only_called_once = false;
     bool has_loop = false;
