@@ -4,6 +4,7 @@ namespace qbecc {
 namespace {
 
 constexpr int step_limit = 24; ///< instructions that one question may look at
+constexpr unsigned max_open_phis = 4; ///< loop phis that may wait for one another
 constexpr size_t widest_phi = 4;
 constexpr Range nothing{INT64_MAX, INT64_MIN};
 
@@ -47,13 +48,6 @@ Ranges::Ranges(const Function& function, Flow& flow, Arena& scratch)
     : function_(function), loops_(flow.loops()), guards_(function, flow.dominators(), scratch),
       known_position_(scratch, function.value_count()), known_(scratch) {
     known_.push(nothing);
-    for (uint32_t i = loops_.loops.size(); i-- > 0;) {
-        auto loop = static_cast<Loop>(i);
-        Block header = loops_.loops[loop].header;
-        if (function.predecessors(header).size() > widest_phi) continue;
-        for (Value phi : function.phis(header))
-            if (is_integer(function.type_of(phi))) bound_loop_phi(phi, loop);
-    }
 }
 
 void Ranges::set(Value value, Range range) {
@@ -65,14 +59,6 @@ void Ranges::set(Value value, Range range) {
 Range Ranges::at(Value value, Guard guard) {
     steps_left_ = step_limit;
     return search(value, guard);
-}
-
-std::optional<Range> Ranges::exact_result(Value value, Block block) {
-    steps_left_ = step_limit;
-    Range result = unwrapped(function_[value], guards_.at(block));
-    bool has_overflowed = Range::of(Type::Long).is_within(result);
-    if (has_overflowed || !result.is_within(Range::of(function_.type_of(value)))) return std::nullopt;
-    return result;
 }
 
 Range Ranges::search(Value value, Guard guard) {
@@ -108,10 +94,20 @@ Range Ranges::from_operands(Value value, Guard guard) {
     case Op::Phi: {
         Block block = function_.block_of(value);
         auto predecessors = function_.predecessors(block);
-        if (raw(block) >= loops_.innermost.size()) return nothing;
+        if (!is_old(block)) return nothing;
         Loop loop = loops_.innermost[block];
-        if (predecessors.size() > widest_phi || (loop != none<Loop> && loops_.loops[loop].header == block))
-            return nothing;
+        if (predecessors.size() > widest_phi) return nothing;
+        if (loop != none<Loop> && loops_.loops[loop].header == block) {
+            // What is found under a supposition could not be kept.
+            if (is_supposing_ || open_phis_ == max_open_phis) return nothing;
+            int steps_left = steps_left_;
+            ++open_phis_;
+            Range range = bound_loop_phi(value, loop);
+            --open_phis_;
+            steps_left_ = steps_left;
+            set(value, range);
+            return range;
+        }
         Range merged = nothing;
         for (size_t i = 0; i < predecessors.size(); ++i)
             merged = merged.joined(search(function_.operands(value)[i], guards_.on(predecessors[i])));
@@ -132,24 +128,28 @@ Range Ranges::arriving(Value phi, Loop loop, bool from_inside) {
     auto predecessors = function_.predecessors(function_.block_of(phi));
     Range merged = nothing;
     for (size_t i = 0; i < predecessors.size(); ++i)
-        if (loops_.contains(loop, predecessors[i].block) == from_inside)
+        if (Block from = predecessors[i].block; (is_old(from) && loops_.contains(loop, from)) == from_inside)
             merged = merged.joined(at(function_.operands(phi)[i], guards_.on(predecessors[i])));
     return merged;
 }
 
 // The loop's tests bound one side whatever the phi was. That the other side stays where it started is then proved by
 // induction: supposing so, one more turn leads nowhere new.
-void Ranges::bound_loop_phi(Value phi, Loop loop) {
+Range Ranges::bound_loop_phi(Value phi, Loop loop) {
     Range whole = Range::of(function_.type_of(phi));
+    set(phi, whole);
     Range start = arriving(phi, loop, false);
-    if (whole.is_within(start)) return;
+    if (whole.is_within(start)) return whole;
     Range tested = start.joined(arriving(phi, loop, true));
     for (Range guess : {Range{start.low, tested.high}, Range{tested.low, start.high}}) {
         if (tested.is_within(guess)) continue;
         set(phi, guess);
-        if (arriving(phi, loop, true).is_within(guess)) return;
+        is_supposing_ = true;
+        bool holds = arriving(phi, loop, true).is_within(guess);
+        is_supposing_ = false;
+        if (holds) return guess;
     }
-    set(phi, tested);
+    return tested;
 }
 
 } // namespace qbecc

@@ -58,6 +58,7 @@ private:
     Table<Block, Guard> nearest_;
 };
 
+/// A loop's phi is bounded when it is first asked about.
 class Ranges {
 public:
     Ranges(const Function& function, Flow& flow, Arena& scratch);
@@ -65,8 +66,6 @@ public:
     const Guards& guards() const { return guards_; }
     Range at(Value value, Guard guard);
     Range at(Value value, Block block) { return at(value, guards_.at(block)); }
-    /// The true result of an addition, subtraction, product or left shift, if it cannot wrap in this block.
-    std::optional<Range> exact_result(Value value, Block block);
     /// Records what a value can be anywhere.
     void set(Value value, Range range);
 
@@ -75,7 +74,8 @@ private:
     Range from_operands(Value value, Guard guard);
     Range unwrapped(const Inst& inst, Guard guard);
     Range arriving(Value phi, Loop loop, bool from_inside);
-    void bound_loop_phi(Value phi, Loop loop);
+    Range bound_loop_phi(Value phi, Loop loop);
+    bool is_old(Block block) const { return raw(block) < loops_.innermost.size(); }
 
     const Function& function_;
     const Loops& loops_;
@@ -83,6 +83,8 @@ private:
     Table<Value, uint32_t> known_position_; ///< in `known_`, or zero
     List<Range> known_;
     int steps_left_ = 0;
+    unsigned open_phis_ = 0;
+    bool is_supposing_ = false;
 };
 
 } // namespace qbecc

@@ -1,10 +1,15 @@
 #include "opt/duplicator.hpp"
 
 namespace qbecc {
+namespace {
+
+constexpr unsigned max_climb = 256; ///< up the dominator tree, to a block above two versions of a value
+
+} // namespace
 
 Duplicator::Duplicator(Function& function, PassContext& context)
     : function_(function), context_(context), versions_(context.scratch, 0), block_copies_(context.scratch, 0),
-      variable_types_(context.scratch), operands_(context.scratch), table_(context.scratch, 0) {}
+      variable_types_(context.scratch), versioned_(context.scratch), operands_(context.scratch), table_(context.scratch, 0) {}
 
 Value Duplicator::in_copy(Value value) const {
     Value copy = versions_[value].latest_copy;
@@ -74,7 +79,9 @@ void Duplicator::copy_instruction(Value value, Block to) {
     if (original.variable == none<Variable>) {
         original.variable = static_cast<Variable>(variable_types_.size());
         variable_types_.push(inst.type);
+        versioned_.push(value);
     }
+    versioned_.push(copy);
     versions_[copy].variable = original.variable;
 }
 
@@ -93,26 +100,53 @@ bool Duplicator::finish() {
     const Dominators& dominators = context_.flow.dominators();
     SsaBuilder builder(function_, dominators, context_.scratch);
     for (Type type : variable_types_) builder.add_variable(type);
+    confine_variables(builder, dominators);
     versions_.cover(function_.value_count());
-    for (Block block : dominators.preorder) rename(block, builder);
+    List<Value> readers(context_.scratch);
+    for (Block block : dominators.preorder) rename(block, builder, readers);
+    bool had_replacements = function_.has_replacements;
     builder.finish();
+    for (Value reader : readers) function_.resolve_operands(reader);
+    function_.has_replacements = had_replacements;
     return true;
 }
 
-void Duplicator::rename(Block block, SsaBuilder& builder) {
+void Duplicator::confine_variables(SsaBuilder& builder, const Dominators& dominators) {
+    Table<Variable, Block> scopes(context_.scratch, variable_types_.size(), none<Block>);
+    for (Value value : versioned_) {
+        Block home = function_.block_of(value);
+        if (home == none<Block>) continue;
+        Block& scope = scopes[versions_[value].variable];
+        if (scope == none<Block>) scope = home;
+        for (unsigned step = 0; !dominators.dominates(scope, home); ++step)
+            scope = step < max_climb ? dominators.parent(scope) : Function::entry;
+        builder.confine(versions_[value].variable, scope);
+    }
+}
+
+/// `readers` gains the instructions that may have been given a stand-in.
+void Duplicator::rename(Block block, SsaBuilder& builder, List<Value>& readers) {
+    auto is_renamed = [&](Value operand) { return versions_[operand].latest_copy != none<Value>; };
     auto update = [&](Value user, size_t position) {
-        Value operand = function_.operands(user)[position];
-        if (versions_[operand].latest_copy == none<Value>) return;
-        Value current = builder.read(versions_[operand].variable, block);
+        Value current = builder.read(versions_[function_.operands(user)[position]].variable, block);
         function_.operands(user)[position] = current;
+        if (function_[current].op != Op::Removed || versions_[user].is_reader) return;
+        versions_[user].is_reader = true;
+        readers.push(user);
     };
-    for (Value value : function_.instructions(block)) {
-        if (function_[value].op != Op::Phi)
-            for (size_t i = function_.operands(value).size(); i-- > 0;) update(value, i);
+    Value value = function_.first(block);
+    for (; function_[value].op == Op::Phi; value = function_.next(value))
+        if (versions_[value].variable != none<Variable>) builder.write(versions_[value].variable, block, value);
+    for (; value != none<Value>; value = function_.next(value)) {
+        auto operands = function_.operands(value);
+        if (std::any_of(operands.begin(), operands.end(), is_renamed))
+            for (size_t i = operands.size(); i-- > 0;)
+                if (is_renamed(function_.operands(value)[i])) update(value, i);
         if (versions_[value].variable != none<Variable>) builder.write(versions_[value].variable, block, value);
     }
     for (Edge edge : function_.successors(block))
-        for (Value phi : function_.phis(edge.block)) update(phi, edge.position);
+        for (Value phi : function_.phis(edge.block))
+            if (is_renamed(function_.operands(phi)[edge.position])) update(phi, edge.position);
 }
 
 uint32_t size_of_block(const Function& function, Block block, uint32_t limit) {

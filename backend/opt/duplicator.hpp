@@ -32,17 +32,20 @@ private:
     struct Version {
         Value latest_copy = none<Value>;
         Variable variable = none<Variable>; ///< for the original and for its copies
+        bool is_reader = false;
     };
 
     void copy_instruction(Value value, Block to);
     void connect(Block from, uint32_t position, Block head);
-    void rename(Block block, SsaBuilder& builder);
+    void confine_variables(SsaBuilder& builder, const Dominators& dominators);
+    void rename(Block block, SsaBuilder& builder, List<Value>& readers);
 
     Function& function_;
     PassContext& context_;
     Table<Value, Version> versions_;
     Table<Block, Block> block_copies_;
     List<Type> variable_types_;
+    List<Value> versioned_; ///< the originals and the copies
     List<Value> operands_;
     List<uint32_t> table_;
     Value first_new_value_{}; ///< of the current copy

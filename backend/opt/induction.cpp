@@ -146,6 +146,9 @@ private:
         if (saving_ < least_saving || saving_ * size_per_saving < size_ || budget_ < size_) return;
         budget_ -= size_;
         is_guarded_ = is_copied_ = true;
+        // Later questions about a phi cover both versions, so they must not learn from the guard.
+        for (Value phi : function_.phis(header_))
+            if (is_integer(function_.type_of(phi))) motions_.keep_range(phi);
         Block preheader = loop_->entry.block;
         uint32_t old_arrival = loop_->arrival(loop_->entry);
         uint32_t arrival = function_.add_edge(preheader, header_);
@@ -226,6 +229,7 @@ private:
         Motion motion = *motions_.of(counter.phi);
         motion.base = base;
         motion.step = motions_.build.extend(Type::Long, Width::Signed32, motion.step);
+        motions_.keep_range(counter.phi);
         motions_.keep_range(counter.next);
         Value narrow = version_of(counter.phi);
         Value narrow_next = version_of(counter.next);

@@ -25,7 +25,7 @@ constexpr Intrinsic intrinsics[] = {
 };
 
 const Intrinsic* intrinsic_called_by(const Function& function, Value call, const Module& module) {
-    if (function[call].op != Op::Call || function.operands(call).size() != 2) return nullptr;
+    if (function.operands(call).size() != 2) return nullptr;
     std::string_view name = external_callee(function, call, module);
     const Signature& signature = function.signature_of(call);
     if (name.empty() || signature.is_variadic() || function.parameters(signature).size() != 1) return nullptr;
@@ -109,6 +109,7 @@ bool open_intrinsics(Function& function, PassContext& context) {
 // Each block is walked backwards, so that a split moves only the instructions since the last one.
 bool guard_square_roots(Function& function, PassContext& context) {
     auto is_root = [&](Value value) {
+        if (function[value].op != Op::Call) return false;
         const Intrinsic* intrinsic = intrinsic_called_by(function, value, context.module);
         return intrinsic != nullptr && intrinsic->op == Op::SquareRoot;
     };

@@ -212,7 +212,7 @@ Variable SsaBuilder::add_variable(Type type, bool is_written_once) {
 
 void SsaBuilder::write(Variable variable, Block block, Value value) {
     State& state = variables_[raw(variable)];
-    if (state.block == none<Block>) state.scope = dominators_.nodes[block].position;
+    if (state.block == none<Block> && state.scope == 0) state.scope = dominators_.nodes[block].position;
     if (state.last_write == no_site || sites_[state.last_write].block != block) {
         sites_.push({block, value, state.last_write});
         state.last_write = sites_.size() - 1;

@@ -21,6 +21,9 @@ public:
     Variable add_variable(Type type, bool is_written_once = false);
     Type type_of(Variable variable) const { return variables_[raw(variable)].type; }
 
+    /// Promises that `block` dominates every write, and that one of them comes before each read. That saves work.
+    void confine(Variable variable, Block block) { variables_[raw(variable)].scope = dominators_.nodes[block].position; }
+
     void write(Variable variable, Block block, Value value);
     /// The value here. It may be a stand-in that `finish` replaces: `spare` if given, which is an instruction of the
     /// variable's type, or else a new value.

@@ -15,6 +15,8 @@ namespace {
 
 constexpr uint32_t max_block_size = 7;
 constexpr unsigned max_depth = 4;     ///< of the expression that a branch tests
+/// After this many copies in a row, a join is kept. Long parallel paths would make the repair of SSA form quadratic.
+constexpr uint8_t max_streak = 24;
 constexpr uint32_t growth_share = 4;  ///< copies may add one part in this many to a function,
 constexpr uint32_t free_growth = 100; ///< and this many instructions
 
@@ -23,12 +25,21 @@ public:
     Threading(Function& function, PassContext& context)
         : function_(function), loops_(context.flow.loops()), scratch_(context.scratch),
           guards_(function, context.flow.dominators(), scratch_), duplicator_(function, context), paths_(scratch_),
-          entries_(scratch_), old_block_count_(function.block_count()),
+          entries_(scratch_), streaks_(scratch_, function.block_count()), old_block_count_(function.block_count()),
           budget_(function.value_count() / growth_share + free_growth) {}
 
     bool run(Flow& flow) {
-        for (Block block : loops_.nested_order)
-            if (is_candidate(function_, block)) thread(block);
+        for (Block block : loops_.nested_order) {
+            uint8_t streak = 0;
+            for (Edge edge : function_.predecessors(block)) streak = std::max(streak, streaks_[edge.block]);
+            if (is_candidate(function_, block)) {
+                uint32_t blocks = function_.block_count();
+                if (streak < max_streak) thread(block);
+                streak = streak < max_streak ? streak + (function_.block_count() != blocks) : 0;
+                streaks_.cover(function_.block_count(), streak);
+            }
+            streaks_[block] = streak;
+        }
         if (duplicator_.finish()) return true;
         return has_folded_ && (remove_unreachable_blocks(function_, flow), true);
     }
@@ -182,6 +193,7 @@ private:
     Duplicator duplicator_;
     List<Path> paths_;
     List<Edge> entries_;
+    Table<Block, uint8_t> streaks_; ///< the most copies on a path to the block, since a join that was kept
     uint32_t old_block_count_;
     int64_t budget_;
     bool has_folded_ = false;
