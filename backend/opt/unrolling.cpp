@@ -15,8 +15,8 @@ namespace {
 constexpr uint32_t max_turns = 16;
 constexpr uint32_t max_body_size = 120;
 constexpr uint32_t max_size = 40;           ///< of the unrolled code,
-constexpr uint32_t max_size_nested = 80;    ///< inside another loop,
-constexpr uint32_t max_size_for_slot = 320; ///< or where it may free a slot
+constexpr uint32_t max_size_nested = 64;    ///< inside another loop,
+constexpr uint32_t max_size_for_slot = 160; ///< or where it may free a slot
 constexpr uint32_t max_freed_slot_size = 128;
 constexpr uint32_t free_growth = 1000; ///< a function may grow by this many instructions, and by its own size
 
