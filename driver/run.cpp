@@ -1,4 +1,5 @@
-// Tools start before their input exists: the assembler reads a pipe, and so works while the backend does.
+// Tools start before their input exists: the assembler reads a pipe, and so works while the backend does. lld
+// takes longer to load than to link a small program, so it loads meanwhile too, and then waits at its gate.
 #include "run.hpp"
 
 #include <algorithm>
@@ -186,6 +187,13 @@ private:
 
     bool build_and_link(const Link& link) {
         Draft& draft = intermediate(link.output);
+        std::optional<Process> linker;
+        bool has_earlier_work = link.tiny || !plan_.steps.empty();
+        if (link.tool && !link.tool->gate.empty() && has_earlier_work && inspect("/dev/stdin")) {
+            Command command = shortened(*link.tool);
+            command.words.insert(command.words.end(), link.tool->gate.begin(), link.tool->gate.end());
+            linker.emplace(command, Process::Pipes::InputAndErrors);
+        }
         std::optional<Assembler> runtime_assembler;
         if (link.tiny) {
             intermediate(link.tiny->output);
@@ -194,7 +202,8 @@ private:
         if (!run_steps()) return false;
         if (link.tiny && !assemble_tiny_runtime(link, *runtime_assembler)) return false;
         announce(link);
-        if (!(link.tool ? run_linker(link) : link_as_il(link, draft))) return false;
+        if (link.tool && !linker) linker.emplace(shortened(*link.tool), Process::Pipes::Errors);
+        if (!(linker ? finish_link(link, *linker) : link_as_il(link, draft))) return false;
         draft.deliver();
         return true;
     }
@@ -220,8 +229,7 @@ private:
         return {{command.words[0], "@" + plan_.link->response_file.path}, command.environment};
     }
 
-    bool run_linker(const Link& link) {
-        Process linker(shortened(*link.tool), Process::Pipes::Errors);
+    bool finish_link(const Link& link, Process& linker) {
         Ending ending = linker.wait();
         const std::string& messages = linker.heard();
         if (ending.succeeded()) {

@@ -10,6 +10,7 @@ struct Command {
     Words words{};       ///< the first is the program's path
     Words environment{}; ///< `NAME=VALUE`, for the names that our own environment lacks
     Words warm_up{}; ///< arguments for a silent run first, so that the servers that it starts hold none of our streams
+    Words gate{};    ///< more arguments, with which it does nothing until its standard input ends
 };
 
 /// For people to read, quoted as a shell would need it.

@@ -248,7 +248,7 @@ Words Installation::expand(const Patterns& patterns, const Variables& extra) con
 }
 
 Command Installation::command_for(const Tool& tool, std::string path) const {
-    Command command{expand(tool.arguments), expand(tool.environment), expand(tool.warm_up)};
+    Command command{expand(tool.arguments), expand(tool.environment), expand(tool.warm_up), expand(tool.gate)};
     command.words.insert(command.words.begin(), std::move(path));
     return command;
 }
@@ -260,7 +260,9 @@ Command Installation::require_chosen_linker() const {
     if (path.empty()) path = find_program(name);
     if (path.empty()) fail("cannot find the linker " + quote(name));
     const std::vector<Tool>& linkers = toolchain_.candidates(Role::Linker);
-    return command_for(linkers.empty() ? Tool{} : linkers.front(), path);
+    Command command = command_for(linkers.empty() ? Tool{} : linkers.front(), path);
+    command.gate.clear();
+    return command;
 }
 
 std::optional<Command> Installation::find(Role role) const {

@@ -25,10 +25,8 @@ constexpr std::pair<std::string_view, std::string Toolchain::*> text_keys[] = {
 };
 
 constexpr std::pair<std::string_view, Patterns Tool::*> tool_keys[] = {
-    {"arguments", &Tool::arguments},
-    {"environment", &Tool::environment},
-    {"warm_up", &Tool::warm_up},
-    {"package", &Tool::package},
+    {"arguments", &Tool::arguments}, {"environment", &Tool::environment}, {"warm_up", &Tool::warm_up},
+    {"gate", &Tool::gate},           {"package", &Tool::package},
 };
 
 constexpr std::pair<std::string_view, Patterns CLibrary::*> library_keys[] = {

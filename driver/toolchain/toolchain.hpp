@@ -40,6 +40,7 @@ struct Tool {
     Patterns arguments;
     Patterns environment;
     Patterns warm_up;
+    Patterns gate;
     Patterns package;
     unsigned minimum_version = 0;
     bool is_native_only = false;

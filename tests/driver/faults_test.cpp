@@ -132,6 +132,14 @@ TEST_F(Faults, ALinkerThatGoesWrong) {
     EXPECT_LT(link("yes complaint | head -c 20000000 >&2; exit 1", "exited with status 1").size(), 2u << 20);
 }
 
+TEST_F(Faults, ALinkerThatWaitsNeverLinksAfterAnError) {
+    std::string option = with_tool("linker", "cat >/dev/null; echo >linked");
+    write("linker.toml", read("linker.toml") + "gate = '--wait'\n");
+    fails({option, "hello.ssa", "bad.ssa", "-o", "out"}, "frob");
+    EXPECT_CONTAINS(attempt({option, "hello.ssa", "-o", "out"}).err, "wrote no output");
+    EXPECT_TRUE(has("linked"));
+}
+
 TEST_F(Faults, ASignalEndsTheToolsAndRemovesTheFiles) {
     for (int signal : {SIGINT, SIGTERM, SIGHUP}) interrupt("assembler", "echo partial >\"$2\"", signal);
     interrupt("linker", "echo partial >\"$2\"; echo more >\"$2.tmp\"; trap '' TERM", SIGINT);

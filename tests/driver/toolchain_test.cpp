@@ -42,6 +42,14 @@ TEST_F(Toolchain, TheListSaysWhatWorksAndWhatToInstall) {
     EXPECT_TRUE(can(host(), "link, run, use libc"));
 }
 
+// The tests of a target that is not listed would be skipped.
+TEST_F(Toolchain, EveryShippedFileIsATarget) {
+    Outcome outcome = shell("for file in '" + source_path("toolchains") + R"('/*.toml; do
+        qbecc --list-targets | grep -c "^$(basename "$file" .toml) " || exit; done)");
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_CONTAINS(outcome.out, "1\n1\n");
+}
+
 TEST_F(Toolchain, GnuAsIsPreferredToLlvm) {
     EXPECT_CONTAINS(plan({"-c", "seven.ssa"}, with_only({"as", "llvm-mc-19"})), "/as -o");
     EXPECT_CONTAINS(plan({"-c", "seven.ssa"}, with_only({"llvm-mc-17", "llvm-mc-19"})), "/llvm-mc-19 -triple=");
