@@ -8,7 +8,7 @@ endif()
 project(qbecc VERSION 0.1.0 DESCRIPTION "A cc for QBE's intermediate language" LANGUAGES CXX)
 
 option(QBECC_STATIC "Link qbecc statically where that is possible, so that it starts sooner" ON)
-option(QBECC_BUILD_TESTS "Build the tests, if GoogleTest is installed" ON)
+option(QBECC_BUILD_TESTS "Build the tests, if GoogleTest and Python are installed" ON)
 option(QBECC_PRECOMPILE_HEADERS "Build sooner from nothing, in a way that ccache cannot store" OFF)
 set(QBECC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -40,7 +40,8 @@ endif()
 
 if(QBECC_BUILD_TESTS)
     find_package(GTest)
-    if(GTest_FOUND)
+    find_package(Python3 3.11 COMPONENTS Interpreter)
+    if(GTest_FOUND AND Python3_FOUND)
         enable_testing()
         add_subdirectory(tests)
     endif()

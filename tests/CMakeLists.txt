@@ -1,6 +1,4 @@
 # Labels: unit, driver, il, fuzz, bench, and whatever the subfolders add. A script that cannot run exits with 77.
-find_package(GTest REQUIRED)
-find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
 include(GoogleTest)
 

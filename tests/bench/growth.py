@@ -51,7 +51,8 @@ def check_shapes(bench: Bench, target: Target, names: Sequence[str]) -> None:
     """Untimed: each shape passes the checkers and prints what the interpreter does."""
     for name in names:
         with bench.attempt(f"{name} on {target.triple}"):
-            path, _ = write_shape(bench, name)
+            # The checker of register allocation goes round a nest of loops once for each level.
+            path, _ = write_shape(bench, name, 10 if name == "nested_loops" else 1)
             _, expected = measure_with_output([bench.qbecc.path, "--interpret", path])
             for level in LEVELS:
                 _, output = measure_with_output(bench.ours(target, level, "--verify", path, "--exec"))

@@ -39,7 +39,7 @@ def build_ours(bench: Bench, target: Target, program: Program, *level: str) -> B
     folder.mkdir(parents=True, exist_ok=True)
     name = "".join([program.name, *level])
     build = Build(folder / f"{name}.o", folder / (f"{name}.exe" if "windows" in target.triple else name))
-    libraries = [*program.link_flags, *link_flags(bench, target)]
+    libraries = [*program.link_flags, *link_flags(bench, target), *target.portable_runtime]
     must_run(bench.ours(target, *level, "-c", program.il, "-o", build.object))
     must_run(bench.ours(target, build.object, *libraries, "-o", build.executable))
     return build

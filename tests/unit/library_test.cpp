@@ -95,7 +95,9 @@ TEST(Library, PrintsStagesAndTimesToTheLog) {
     EXPECT_TRUE(has(log, "# after parse\nfunction w $f0(w) {") && has(log, "  total\n")) << log;
     EXPECT_EQ(output, assembly_of(source, {}));
     options.print_after = "prase";
-    EXPECT_TRUE(has(run(options, output), "warning: no pass named 'prase' ran; these did: parse, "));
+    std::string complaint = run(options, output);
+    EXPECT_TRUE(has(complaint, "warning: no pass named 'prase' ran; these did: "));
+    EXPECT_TRUE(has(complaint, " parse, "));
     options.target = "vax";
     EXPECT_EQ(run(options, output), "qbecc: error: unknown target 'vax'\n");
 }

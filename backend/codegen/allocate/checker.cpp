@@ -132,8 +132,8 @@ private:
             if (before_.has_recipe(fact.first) || liveness_.enters(fact.first, edge.to, before_)) facts.push_back(fact);
         const Register* phi = before_.phis(edge.to).data();
         for (Register argument : before_.arguments(edge)) {
-            for (auto fact : std::ranges::equal_range(sent, argument, {}, &Facts::value_type::first))
-                facts.emplace_back(*phi, fact.second);
+            auto fact = std::ranges::lower_bound(sent, argument, {}, &Facts::value_type::first);
+            for (; fact != sent.end() && fact->first == argument; ++fact) facts.emplace_back(*phi, fact->second);
             ++phi;
         }
         std::ranges::sort(facts);
