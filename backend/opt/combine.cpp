@@ -1,5 +1,5 @@
-// Idioms that span several instructions: wide loads, wide stores and byte swaps spelled a byte at a time, and
-// extensions that a load can do itself.
+// Idioms that span several instructions: wide loads, wide stores and byte swaps spelled a byte at a time,
+// extensions that a load can do itself, and common factors of bitwise terms.
 //
 // A value is described by where each of its bytes comes from. If they are consecutive bytes of one value or of memory,
 // in either order, one instruction or two can make it.
@@ -25,13 +25,14 @@ class Combiner {
 public:
     Combiner(Function& function, PassContext& context)
         : function_(function), target_(context.target), folder_(function, context.target),
-          facts_(context.scratch, function.value_count()), trees_(context.scratch), extensions_(context.scratch),
-          stores_(context.scratch) {}
+          facts_(context.scratch, function.value_count()), joins_(context.scratch), trees_(context.scratch),
+          extensions_(context.scratch), stores_(context.scratch) {}
 
     bool run() {
         for (Block block : function_.blocks()) survey(block);
         for (Value extension : extensions_) fold_into_load(extension);
         for (uint32_t start = 0; start < stores_.size();) start += merge_some_stores(start);
+        for (Value join : joins_) factor(join);
         for (Value root : trees_)
             if (!facts_[root].is_branch_of_tree) combine_tree(root);
         return changed_;
@@ -55,7 +56,9 @@ private:
             function_.for_each_operand(value, function_.terminator(block),
                                        [&](Value operand) { ++facts_[operand].uses; });
             Inst inst = function_[value];
-            if (inst.op == Op::Store) {
+            if (has_common_factor(inst)) {
+                joins_.push(value);
+            } else if (inst.op == Op::Store) {
                 ++epoch_;
                 survey_store(value, inst);
             } else if (has(inst.op, OpInfo::Reads | OpInfo::Effect)) {
@@ -78,6 +81,29 @@ private:
         trees_.push(value);
         if (inst.op != Op::Or) return;
         for (Value operand : {inst.args[0], inst.args[1]}) facts_[operand].is_branch_of_tree = true;
+    }
+
+    /// Whether it is `a & b | a & c`, or the like with `^`, in any order.
+    bool has_common_factor(const Inst& join) const {
+        if (join.op != Op::Or && join.op != Op::Xor) return false;
+        const Inst& left = function_[join.args[0]];
+        const Inst& right = function_[join.args[1]];
+        auto is_shared = [&](Value factor) { return factor == right.args[0] || factor == right.args[1]; };
+        return left.op == Op::And && right.op == Op::And && !function_.is_constant(left.args[1]) &&
+               (is_shared(left.args[0]) || is_shared(left.args[1]));
+    }
+
+    // a & b | a & c  =>  a & (b | c)
+    void factor(Value value) {
+        Inst join = function_[value];
+        if (!has_common_factor(join) || facts_[join.args[0]].uses != 1 || facts_[join.args[1]].uses != 1) return;
+        auto left = function_[join.args[0]].args;
+        auto right = function_[join.args[1]].args;
+        if (left[0] != right[0] && left[0] != right[1]) std::swap(left[0], left[1]);
+        folder_.move_before(value);
+        function_.replace(value,
+                          folder_.make(Op::And, left[0], folder_.make(join.op, left[1], right[right[0] == left[0]])));
+        changed_ = true;
     }
 
     /// A load whose only user extends, truncates or casts it can give that result itself.
@@ -284,6 +310,7 @@ private:
     const TargetTraits& target_;
     Folder folder_;
     Table<Value, Facts> facts_;
+    List<Value> joins_;
     List<Value> trees_;
     List<Value> extensions_;
     List<Value> stores_; ///< the narrow ones, with `none` wherever another access comes between two

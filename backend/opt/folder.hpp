@@ -33,6 +33,8 @@ public:
     Value extend(Type type, Width width, Value value);
     /// The same bits as another type. A wider type gets zeros above them, a narrower one the low half.
     Value reinterpret(Type type, Value value);
+    /// An integer that is zero exactly when `value` is, and as cheap to test as can be: a bit field stays in place.
+    Value for_zero_test(Value value);
 
     /// Returns a value that equals `inst`, or returns `none` and leaves `inst` canonical. `inst` is a copy, outside the
     /// function, and its operands are resolved.

@@ -16,6 +16,13 @@ constexpr uint32_t no_write = UINT32_MAX;
 
 enum class Root : uint32_t {};
 
+/// An aggregate parameter counts as a slot here.
+bool is_in_frame(const Function& function, Value value) {
+    const Inst& inst = function[value];
+    return inst.op == Op::SlotAddress ||
+           (inst.op == Op::Parameter && function.parameters(function.signature)[inst.number()].is_aggregate());
+}
+
 class Merges {
 public:
     Merges(Function& function, PassContext& context)
@@ -66,7 +73,7 @@ private:
         uint32_t previous;
     };
 
-    bool is_slot(Root root) const { return function_[roots_[root].value].op == Op::SlotAddress; }
+    bool is_slot(Root root) const { return is_in_frame(function_, roots_[root].value); }
     Block block_of(Root merge) const { return function_.block_of(roots_[merge].value); }
 
     void expose(Value address) {
@@ -104,6 +111,9 @@ private:
         const Inst& inst = function_[value];
         auto operands = function_.operands(value);
         switch (inst.op) {
+        case Op::Parameter:
+            if (is_in_frame(function_, value)) pointers_[value] = {roots_.add({value}), 0};
+            break;
         case Op::Phi: visit_phi(value); break;
         case Op::Add: visit_sum(value, inst); break;
         case Op::Load: read(value, inst.args[0], inst.offset(), inst.access_size()); break;
@@ -193,7 +203,9 @@ private:
         Pointer pointer = pointers_[source];
         if (function_[source].op == Op::Undefined) return 0;
         if (pointer.offset < 0 || !is_slot(pointer.root)) return merge.high - merge.low;
-        int64_t size = function_.slots[function_[roots_[pointer.root].value].slot()].size;
+        const Inst& object = function_[roots_[pointer.root].value];
+        if (object.op == Op::Parameter) return merge.high - merge.low;
+        int64_t size = function_.slots[object.slot()].size;
         return std::min(merge.high, size - pointer.offset) - merge.low;
     }
 
@@ -236,7 +248,7 @@ bool merges_a_slot(const Function& function) {
         if (function.predecessors(block).size() < 2) continue;
         for (Value phi : function.phis(block))
             for (Value operand : function.operands(phi))
-                if (function[operand].op == Op::SlotAddress) return true;
+                if (is_in_frame(function, operand)) return true;
     }
     return false;
 }
@@ -244,8 +256,7 @@ bool merges_a_slot(const Function& function) {
 } // namespace
 
 bool open_merges(Function& function, PassContext& context) {
-    return !function.slots.empty() && !function.calls_returning_twice && merges_a_slot(function) &&
-           Merges(function, context).run();
+    return !function.calls_returning_twice && merges_a_slot(function) && Merges(function, context).run();
 }
 
 } // namespace qbecc

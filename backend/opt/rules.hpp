@@ -52,6 +52,8 @@ private:
     Value compare();
     Value compare_with_constant();
     Value compare_extensions();
+    Value compare_quotient();
+    Value compare_three_way();
     Value select();
     Value stripped(Value value, uint64_t demanded);
     Match masked(Value value) const;

@@ -8,7 +8,26 @@ namespace {
 
 constexpr unsigned strip_limit = 4;
 
+Condition unsigned_form(Condition condition) {
+    constexpr unsigned distance = raw(Condition::Below) - raw(Condition::Less);
+    return is_equality(condition) || is_unsigned(condition) ? condition
+                                                            : static_cast<Condition>(raw(condition) + distance);
+}
+
 } // namespace
+
+Value Folder::for_zero_test(Value value) {
+    const Inst outer = function_[value];
+    bool shifts = outer.op == Op::ShiftRight || outer.op == Op::ShiftRightSigned;
+    if ((!shifts && outer.op != Op::And) || !function_.is_constant(outer.args[1])) return value;
+    const Inst inner = function_[outer.args[0]];
+    if (inner.op != (shifts ? Op::ShiftLeft : Op::ShiftRight) || !function_.is_constant(inner.args[1])) return value;
+    uint64_t all = mask_of(outer.type);
+    uint64_t first = function_[inner.args[1]].bits() % bit_count(outer.type);
+    uint64_t second = function_[outer.args[1]].bits();
+    uint64_t mask = (shifts ? (all << second % bit_count(outer.type) & all) >> first : second << first) & all;
+    return outer.type == Type::Word || mask <= INT32_MAX ? make(Op::And, inner.args[0], mask) : value;
+}
 
 /// The value as an `And` with a constant, which a zero extension within a word also is.
 Rules::Match Rules::masked(Value value) const {
@@ -259,11 +278,45 @@ Value Rules::compare_extensions() {
             ? Range{right.integer(), right.integer()}.is_within(Range::of(width_for(4, Type::Long, sign), Type::Long))
             : right.op == Op::Extend && is_signed(right.width()) == sign;
     if (!is_alike) return keep;
-    Condition condition = inst_.condition();
-    if (!sign && !is_equality(condition) && !is_unsigned(condition))
-        condition = static_cast<Condition>(raw(condition) + raw(Condition::Below) - raw(Condition::Less));
+    Condition condition = sign ? inst_.condition() : unsigned_form(inst_.condition());
     Value narrow = folder_.reinterpret(Type::Word, x_);
     return become(condition, narrow, folder_.reinterpret(Type::Word, y_));
+}
+
+// a / c >= k  =>  a >= c * k. Division rounds towards zero, so for k below 1 it is a > c * (k - 1).
+Value Rules::compare_quotient() {
+    using enum Condition;
+    Inst quotient = at(x_);
+    Condition condition = inst_.condition();
+    if (!is_constant(quotient.args[1]) || is_unsigned(condition) != (quotient.op == Op::DivideUnsigned)) return keep;
+    int64_t divisor = at(quotient.args[1]).integer();
+    int64_t least = at(y_).integer();
+    if (divisor <= 0 || !fits_signed(divisor, 15) || !fits_signed(least, 15)) return keep;
+    if (is_unsigned(condition) && least < 0) return keep;
+    least += condition == Greater || condition == LessEqual || condition == Above || condition == BelowEqual;
+    if (is_unsigned(condition) && least == 0) return keep;
+    bool is_upper_bound = condition == Less || condition == LessEqual || condition == Below || condition == BelowEqual;
+    Condition at_least = is_unsigned(condition) ? AboveEqual : GreaterEqual;
+    int64_t bound = least > 0 ? least * divisor : (least - 1) * divisor + 1;
+    return become(is_upper_bound ? opposite(at_least) : at_least, quotient.args[0],
+                  function_.constant(quotient.type, bound));
+}
+
+// (a > b) - (a < b) < 0  =>  a < b
+Value Rules::compare_three_way() {
+    auto as_greater = [&](Value value) {
+        Inst test = at(value);
+        bool is_less = test.condition() == Condition::Less || test.condition() == Condition::Below;
+        return is_less ? Inst::compare(mirrored(test.condition()), test.args[1], test.args[0]) : test;
+    };
+    Inst first = as_greater(at(x_).args[0]);
+    Inst second = as_greater(at(x_).args[1]);
+    Condition order = first.condition();
+    Condition condition = inst_.condition();
+    if ((order != Condition::Greater && order != Condition::Above) || is_unsigned(condition) ||
+        second != Inst::compare(order, first.args[1], first.args[0]))
+        return keep;
+    return become(order == Condition::Above ? unsigned_form(condition) : condition, first.args[0], first.args[1]);
 }
 
 Value Rules::compare_with_constant() {
@@ -276,10 +329,16 @@ Value Rules::compare_with_constant() {
         return become(condition == Above ? NotEqual : Equal, x_, y_);
     if (bits == 1 && (condition == AboveEqual || condition == Below))
         return become(condition == Below ? Equal : NotEqual, x_, operand(0));
-    if (!is_equality(condition)) return keep;
+    if (bits == 0 && left.op == Op::Subtract && is(left.args[0], Op::Compare) && is(left.args[1], Op::Compare))
+        return compare_three_way();
+    if (!is_equality(condition))
+        return left.op == Op::Divide || left.op == Op::DivideUnsigned ? compare_quotient() : keep;
 
     bool is_equal = condition == Equal;
     if (left.op == Op::Compare && bits <= 1) return is_equal == (bits == 1) ? x_ : inverted(x_);
+    if (bits == 0 && !is_equal && left.type == Type::Word && (left.op == Op::Select || left.op == Op::Or) &&
+        possible_bits(function_, x_) == 1)
+        return x_;
     if (left.op == Op::SlotAddress && bits == 0) return constant(!is_equal);
     if (Match inner = with_constant(x_, Op::Xor))
         return become(condition, inner.operand, operand(inner.constant ^ bits));
@@ -293,6 +352,8 @@ Value Rules::compare_with_constant() {
         if (bits == inner.constant && std::has_single_bit(bits)) return become(opposite(condition), x_, operand(0));
         if (bits == 0 && inner.constant == 1 && !is_equal && left.type == Type::Word) return x_;
     }
+    if (Value simpler = bits == 0 ? folder_.for_zero_test(x_) : x_; simpler != x_)
+        return become(condition, simpler, y_);
     // (c ? a : b) == d  =>  c or its opposite, for constants
     if (left.op == Op::Select && is_constant(left.args[1]) && is_constant(left.args[2])) {
         bool if_nonzero = (left.args[1] == y_) == is_equal;
@@ -310,6 +371,8 @@ Value Rules::select() {
     if (if_nonzero == if_zero) return if_zero;
     if (is_constant(x_)) return x_ == zero ? if_zero : if_nonzero;
     if (auto outcome = folder_.outcome_here(Condition::NotEqual, x_, zero)) return *outcome ? if_nonzero : if_zero;
+    if (Value simpler = folder_.for_zero_test(x_); simpler != x_)
+        return become(Inst::make(Op::Select, type_, simpler, if_nonzero, if_zero));
     if (is_float(type_)) return keep;
     // c ? 1 : 0  =>  c != 0
     if ((equals(if_nonzero, 1) && equals(if_zero, 0)) || (equals(if_nonzero, 0) && equals(if_zero, 1)))

@@ -5,6 +5,7 @@
 #include <bit>
 #include <utility>
 
+#include "ir/likelihood.hpp"
 #include "opt/branch_facts.hpp"
 #include "opt/known_memory.hpp"
 #include "opt/passes.hpp"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr uint64_t largest_opened_copy = 128;
 constexpr uint64_t largest_opened_fill = 64;
+constexpr uint64_t largest_opened_test = 16;
 constexpr unsigned twin_limit = 8; ///< phis that a phi is compared with
 constexpr unsigned phi_round_limit = 3;
 
@@ -152,6 +154,8 @@ private:
 
     void visit_computation(Value value) {
         Inst inst = function_[value];
+        if (inst.op == Op::Compare && inst.args[1] == zero_ && is_equality(inst.condition()))
+            inst.args[0] = open_memory_test(inst.args[0]);
         Value known = simplify(inst);
         if (known != none<Value>) return function_.replace(value, known);
         update(value, inst);
@@ -302,6 +306,30 @@ private:
         return changed_ = true;
     }
 
+    /// For a short `memcmp` of which only equality is asked: whether the bytes differ. Any other word is returned as
+    /// is.
+    Value open_memory_test(Value call) {
+        if (function_[call].op != Op::Call || !opens_calls_ || function_.operands(call).size() != 4) return call;
+        const Inst length = function_[function_.operands(call)[3]];
+        if (length.op != Op::Constant || length.bits() == 0 || length.bits() > largest_opened_test) return call;
+        if (external_callee(function_, call, context_.module) != "memcmp" ||
+            effects_of(function_, call, context_).writes)
+            return call;
+        auto size = static_cast<uint32_t>(length.bits());
+        uint32_t step = std::bit_floor(std::min(size, 8U));
+        Type type = step == 8 ? Type::Long : Type::Word;
+        auto difference_at = [&](uint32_t offset) {
+            std::array sides{function_.operands(call)[1], function_.operands(call)[2]};
+            for (Value& side : sides)
+                side = function_.insert_before(
+                    call, Inst::load(type, width_for(step, type), side, static_cast<int32_t>(offset)));
+            return make(Op::Xor, sides[0], sides[1]);
+        };
+        Value difference = difference_at(0);
+        if (step != size) difference = make(Op::Or, difference, difference_at(size - step));
+        return compare(Condition::NotEqual, difference, function_.constant(type, 0));
+    }
+
     void fill(Value position, Value destination, uint64_t byte, uint32_t size) {
         for (uint32_t done = 0; done < size;) {
             uint32_t step = std::bit_floor(std::min(size - done, 8U));
@@ -316,18 +344,20 @@ private:
     // Control.
 
     void visit_branch(Value branch) {
-        Value subject = function_[branch].args[0];
+        Inst inst = function_[branch];
+        Value& subject = inst.args[0];
+        subject = for_zero_test(open_memory_test(subject));
         Inst test = function_[subject];
         if (test.op == Op::Compare && test.args[1] == zero_ && is_equality(test.condition())) {
             // A test of a phi is made directly, where jump threading can see it.
             bool is_inverted = test.condition() == Condition::Equal;
-            if (!is_inverted || function_[test.args[0]].op == Op::Phi) {
+            if (!is_inverted || (function_[test.args[0]].op == Op::Phi && !is_likely_branch(inst))) {
                 if (is_inverted) function_.swap_successors(block_, 0, 1);
                 subject = test.args[0];
                 test = function_[subject];
-                update(branch, Inst::make(Op::Branch, Type::None, subject));
             }
         }
+        update(branch, inst);
         std::optional<bool> is_taken;
         if (test.op == Op::Compare) is_taken = facts_.outcome(test.condition(), test.args[0], test.args[1]);
         if (!is_taken) is_taken = facts_.outcome(Condition::NotEqual, subject, zero_);

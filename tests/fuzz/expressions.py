@@ -267,6 +267,39 @@ def joined_comparisons(body: Body, base: str, depth: int) -> str:
     return result
 
 
+def tested_idiom(body: Body, base: str, depth: int) -> str:
+    """A quotient, a bit field, a three-way comparison or a `memcmp`, of which only one fact is asked."""
+    dice, kind, inner = body.dice, body.dice.below(5), body.dice.pick("wl")
+    relation, bound, value = dice.pick(INTEGER_CONDITIONS), 0, expression(body, inner, depth)
+    if kind == 0:
+        value = body.let(inner, f"sub {body.let(inner, f'and {value}, 31')}, {dice.pick((0, 16))}")
+        value = body.let(inner, f"{dice.pick(('div', 'udiv'))} {value}, {dice.pick((3, 4, 7))}")
+        bound = dice.between(-2, 3)
+    elif kind == 1:
+        field = body.let(inner, f"shl {value}, {dice.between(BITS[inner] - 16, BITS[inner] - 1)}")
+        value = body.let(inner, f"{dice.pick(('shr', 'sar'))} {field}, {dice.between(BITS[inner] - 4, BITS[inner] - 1)}")
+    elif kind == 2:
+        value = body.let(inner, f"and {body.let(inner, f'shr {value}, {dice.below(BITS[inner])}')}, {dice.below(8)}")
+    elif kind == 3:
+        other, sign = leaf(body, inner), dice.pick("su")
+        sides = [body.let("w", f"c{sign}{order}{inner} {value}, {other}") for order in dice.shuffled(["gt", "lt"])]
+        inner, value = "w", body.let("w", f"sub {sides[0]}, {sides[1]}")
+    else:
+        size = dice.between(1, 17)
+        place, twin = address(body, size), body.slot(24)
+        body.emit(f"blit {place}, {twin}, {size}")
+        body.emit(f"storeb {leaf(body, 'w')}, {body.offset(twin, dice.below(24))}")
+        inner, relation = "w", dice.pick(("eq", "ne"))
+        value = body.let("w", f"call $memcmp(l {place}, l {twin}, l {size})")
+    return body.compute(base, f"c{relation}{inner} {value}, {bound}")
+
+
+def common_factor(body: Body, base: str, depth: int) -> str:
+    shared = leaf(body, base)
+    terms = [body.let(base, f"and {', '.join(body.dice.shuffled([shared, operand(body, base, depth)]))}") for _ in range(2)]
+    return body.compute(base, f"{body.dice.pick(('or', 'xor'))} {terms[0]}, {terms[1]}")
+
+
 def condition(body: Body, depth: int = 1) -> str:
     dice = body.dice
     kind = dice.random()
@@ -402,6 +435,6 @@ INTEGER_FORMS: list[tuple[int, Form]] = [
     (10, binary), (4, constant_chain), (2, identity), (3, shift), (4, unary), (3, comparison), (1, related_comparison),
     (2, selection), (3, division), (1, rotation), (1, packed_bytes), (6, load), (1, guarded_load), (3, repetition),
     (1, from_float), (1, bit_field), (1, table_load), (1, merged_fields), (1, product_sum),
-    (1, joined_comparisons),
+    (1, joined_comparisons), (2, tested_idiom), (1, common_factor),
 ]
 FLOAT_FORMS: list[Form] = [*[float_arithmetic] * 6, to_float, to_float, selection, load, repetition]
