@@ -32,7 +32,8 @@ public:
     }
 
     /// Visits the frontier of `block`, within the subtree at position `scope`. It may skip what it has visited since
-    /// the last `rewind`. The scope never decreases, so an edge that leaves it can be dropped for good.
+    /// the last `rewind`. The scope never decreases, so an edge that leaves it can be dropped for good. It may
+/// stop once `report` has returned false.
     template <class Visit> void visit(Block block, uint32_t scope, Visit&& report) {
         const Dominators::Node& node = dominators_.nodes[block];
         Query query{first_edge_[node.position], first_edge_[node.position + node.subtree_size], node.position, scope};
@@ -75,19 +76,18 @@ private:
     }
     uint32_t smaller_child(uint32_t node) const { return std::min(minima_[2 * node], minima_[2 * node + 1]); }
 
-    template <class Visit> void descend(uint32_t node, uint32_t begin, uint32_t end, Query query, Visit& report) {
-        if (minima_[node] >= query.bound || end <= query.begin || begin >= query.end) return;
+    template <class Visit> bool descend(uint32_t node, uint32_t begin, uint32_t end, Query query, Visit& report) {
+        if (minima_[node] >= query.bound || end <= query.begin || begin >= query.end) return true;
         if (node < leaf_count_) {
             uint32_t middle = (begin + end) / 2;
-            descend(2 * node, begin, middle, query, report);
-            descend(2 * node + 1, middle, end, query, report);
+            bool goes_on = descend(2 * node, begin, middle, query, report) && descend(2 * node + 1, middle, end, query, report);
             minima_[node] = smaller_child(node);
-            return;
+            return goes_on;
         }
         minima_[node] = UINT32_MAX;
-        if (edges_[begin].parent < query.scope) return;
+        if (edges_[begin].parent < query.scope) return true;
         undo_.push(begin);
-        report(edges_[begin].target);
+        return report(edges_[begin].target);
     }
 
     const Dominators& dominators_;
@@ -104,24 +104,28 @@ private:
 ///
 /// Time runs through the dominator preorder, with one tick for a block's start and one for its end. A definition holds
 /// from its own tick to the end of its subtree, except where a later one does, so a sorted timeline answers any read.
+///
+/// SSA form can be quadratic in size: in an interpreter's loop, every variable has an operand for every case. Once the
+/// function's budget is spent, a variable that would cost out of proportion to its own reads and writes gets a slot.
 class SsaBuilder::Resolver {
 public:
     explicit Resolver(SsaBuilder& builder)
         : function_(builder.function_), dominators_(builder.dominators_), sites_(builder.sites_),
           frontiers_(function_, dominators_, builder.scratch_), has_phi_(builder.scratch_, function_.block_count()),
           definitions_(builder.scratch_), timeline_(builder.scratch_), open_(builder.scratch_),
-          unfilled_(builder.scratch_) {}
+          unfilled_(builder.scratch_), budget_(least_budget + steps_per_value * int64_t{function_.value_count()}) {}
 
     void resolve(const State& variable) {
         type_ = variable.type;
-        collect_definitions(variable);
+        if (!collect_definitions(variable)) return keep_in_memory(variable);
         build_timeline();
         for (uint32_t read = variable.last_read; read != no_site; read = sites_[read].previous)
             function_.replace(sites_[read].value, value_at(start_of(sites_[read].block)));
         while (!unfilled_.empty()) {
             Value phi = unfilled_.pop();
             auto predecessors = function_.predecessors(function_.block_of(phi));
-            for (size_t i = 0; i < predecessors.size(); ++i) {
+            budget_ -= std::ssize(predecessors);
+ for (size_t i = 0; i < predecessors.size(); ++i) {
                 Value operand = value_at(start_of(predecessors[i].block) + 1);
                 function_.operands(phi)[i] = operand;
             }
@@ -129,6 +133,10 @@ public:
     }
 
 private:
+    static constexpr int64_t least_budget = 200'000;
+    static constexpr int64_t steps_per_value = 4;
+    static constexpr int64_t steps_per_write = 16;
+
     struct Definition {
         uint32_t time;
         Block block;
@@ -142,21 +150,39 @@ private:
     uint32_t start_of(Block block) const { return 2 * dominators_.nodes[block].position; }
     uint32_t end_of_subtree(Block block) const { return start_of(block) + 2 * dominators_.nodes[block].subtree_size; }
 
-    void collect_definitions(const State& variable) {
+    /// False if there are too many.
+ bool collect_definitions(const State& variable) {
         definitions_.clear();
         for (uint32_t write = variable.last_write; write != no_site; write = sites_[write].previous)
             definitions_.push({start_of(sites_[write].block) + 1, sites_[write].block, sites_[write].value});
         ++stamp_;
-        for (uint32_t i = 0; i < definitions_.size(); ++i) {
+        int64_t allowance = budget_ > 0 ? INT64_MAX : steps_per_write * definitions_.size();
+        
+        for (uint32_t i = 0; i < definitions_.size() && allowance >= 0; ++i) {
             if (definitions_[i].time / 2 == variable.scope) continue;
             frontiers_.visit(definitions_[i].block, variable.scope, [&](Block join) {
-                if (std::exchange(has_phi_[join], stamp_) != stamp_)
-                    definitions_.push({start_of(join), join, none<Value>});
+                if (std::exchange(has_phi_[join], stamp_) == stamp_) return true;
+                definitions_.push({start_of(join), join, none<Value>});
+                --budget_;
+                return (allowance -= std::ssize(function_.predecessors(join))) >= 0;
             });
         }
         frontiers_.rewind();
+        if (allowance < 0) return false;
         std::sort(definitions_.begin(), definitions_.end(),
                   [](const Definition& one, const Definition& other) { return one.time < other.time; });
+        return true;
+    }
+
+    void keep_in_memory(const State& variable) {
+        Value address = function_.slot_address(function_.slots.add({size_of(type_), size_of(type_), function_.location}));
+        for (uint32_t read = variable.last_read; read != no_site; read = sites_[read].previous) {
+            Value position = function_.first_after_phis(sites_[read].block);
+            function_.replace(sites_[read].value, function_.insert_before(position, Inst::load(type_, Width::Full, address)));
+        }
+        for (uint32_t write = variable.last_write; write != no_site; write = sites_[write].previous)
+            if (const Site& site = sites_[write]; !function_.successors(site.block).empty())
+                function_.insert_before(function_.terminator(site.block), Inst::store(type_, Width::Full, address, site.value));
     }
 
     void build_timeline() {
@@ -200,6 +226,7 @@ private:
     List<Change> timeline_;
     List<Change> open_; ///< the definitions that still hold, each with the time at which it ends
     List<Value> unfilled_;
+ int64_t budget_; ///< in places for phis, and in their operands
 };
 
 SsaBuilder::SsaBuilder(Function& function, const Dominators& dominators, Arena& scratch)

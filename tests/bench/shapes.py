@@ -159,6 +159,67 @@ def ladder(n: int) -> Lines:
     yield f"@end\n{CLOSE}"
 
 
+def late_reads(n: int) -> Lines:
+    """Variables that are all set at the start, changed one by one, and all read at the end."""
+    yield OPEN
+    yield from (f"%v{i} =w copy {i}" for i in range(n))
+    for i in range(n):
+        yield f"%c{i} =w and %x, {1 << i % 7}\njnz %c{i}, @t{i}, @j{i}\n@t{i}\n%v{i} =w loadw $input"
+        yield f"storew %x, $cells\n@j{i}\n%x =w add %x, 3"
+    yield from (f"%x =w xor %x, %v{i}" for i in range(n))
+    yield CLOSE
+
+
+def machine(n: int) -> Lines:
+    """An interpreter's loop, in which each case has a variable of its own that lasts."""
+    yield f"{OPEN}\n%fuel =w mul %x, 9"
+    yield from (f"%v{i} =w copy {i}" for i in range(n))
+    yield f"@loop\n%fuel =w sub %fuel, 1\n%k =w urem %x, {n}\njnz %fuel, @test, @end\n@test"
+    for i in range(n):
+        yield f"%c{i} =w ceqw %k, {i}\njnz %c{i}, @case{i}, @test{i}"
+        yield f"@case{i}\n%v{i} =w add %v{i}, %x\n%x =w mul %v{i}, 3\njmp @loop\n@test{i}"
+    yield f"@end\n{CLOSE}"
+
+
+def conjunction(n: int) -> Lines:
+    """`a && b && ...`, with a phi for each truth value."""
+    yield f"{OPEN}\n@j0\n%p0 =w cnew %x, 0"
+    for i in range(1, n):
+        yield f"jnz %p{i - 1}, @r{i}, @j{i}\n@r{i}\n%a{i} =l add $cells, {i % 999}\n%v{i} =w loadub %a{i}"
+        yield f"%c{i} =w cultw %v{i}, %x\n@j{i}\n%p{i} =w phi @j{i - 1} 0, @r{i} %c{i}"
+    yield f"ret %p{n - 1}\n}}"
+
+
+def checks(n: int) -> Lines:
+    """Bounds checks in one loop, each with its own way out."""
+    yield f"{OPEN}\n%n =w add %x, {n}\n%i =w copy 0\n@loop"
+    for i in range(n):
+        yield f"%k{i} =w add %i, {i}\n%c{i} =w cultw %k{i}, %n\njnz %c{i}, @ok{i}, @out{i}\n@out{i}\nret {i}\n@ok{i}"
+        yield f"%o{i} =l extub %k{i}\n%a{i} =l add $cells, %o{i}\nstoreb %k{i}, %a{i}"
+    yield f"%i =w add %i, 1\n%c =w csltw %i, %x\njnz %c, @loop, @end\n@end\n{CLOSE}"
+
+
+def linked_slots(n: int) -> Lines:
+    """Each slot holds the address of the one before, so promoting one frees the next."""
+    yield OPEN
+    yield from (f"%s{i} =l alloc8 8" for i in range(n))
+    yield "storew %x, %s0"
+    yield from (f"storel %s{i - 1}, %s{i}" for i in range(1, n))
+    yield f"%p0 =l copy %s{n - 1}"
+    yield from (f"%p{i} =l loadl %p{i - 1}" for i in range(1, n))
+    yield f"%x =w loadw %p{n - 1}\n{CLOSE}"
+
+
+def aggregates(n: int) -> Lines:
+    """A structure that is copied, passed and returned, on and on."""
+    yield "type :t = { w, l 2 }\nfunction :t $next(:t %p) {\n@start\n%x =w loadw %p\n%x =w mul %x, 3"
+    yield f"storew %x, %p\nret %p\n}}\n{OPEN}"
+    yield from (f"%s{i} =l alloc8 24" for i in range(n))
+    yield "blit $cells, %s0, 24\nstorew %x, %s0"
+    yield from (f"%r{i} =:t call $next(:t %s{i - 1})\nblit %r{i}, %s{i}, 24" for i in range(1, n))
+    yield f"%x =w loadw %s{n - 1}\n{CLOSE}"
+
+
 def wide_phi(n: int) -> Lines:
     yield f"{OPEN}\n%v0 =w copy %x"
     for i in range(1, n):
@@ -198,6 +259,16 @@ def inlined_calls(n: int) -> Lines:
     yield CLOSE
 
 
+def initialisers(n: int) -> Lines:
+    """One function that calls many others, each once."""
+    for i in range(n):
+        yield f"function w $f{i}(w %x) {{\n@start\n%c =w cultw %x, {i}\njnz %c, @more, @end\n@more"
+        yield f"storew %x, $cells\n%x =w mul %x, {2 * i + 3}\n@end\n{CLOSE}"
+    yield OPEN
+    yield from (f"%x =w call $f{i}(w %x)" for i in range(n))
+    yield CLOSE
+
+
 def data(n: int) -> Lines:
     for i in range(n):
         yield f'data $d{i} = {{ l $d{(i + 1) % n}, w {i}, b "item {i}", b 0 }}'
@@ -232,11 +303,18 @@ SHAPES = {
         Shape(50_000, nested_loops),
         Shape(50_000, irreducible),
         Shape(50_000, ladder),
+        Shape(50_000, late_reads),
+        Shape(50_000, machine),
+        Shape(50_000, conjunction),
+        Shape(50_000, checks),
+        Shape(50_000, linked_slots),
+        Shape(50_000, aggregates),
         Shape(50_000, wide_phi),
         Shape(50_000, many_phis),
         Shape(50_000, call_chain),
         Shape(50_000, recursive_group),
         Shape(50_000, inlined_calls),
+        Shape(50_000, initialisers),
         Shape(200_000, data),
         Shape(100_000, large_file),
     ]
