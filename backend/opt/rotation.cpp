@@ -87,6 +87,7 @@ std::optional<uint64_t> distance_between(Function& function, Value from, Value t
 /// Where the test computed `i + 1` for the body, the new header has phis for both. One is enough: the lower.
 void join_counters(Function& function, Block header) {
     if (header == none<Block> || function.predecessors(header).size() != 2) return;
+    Value body = function.first_after_phis(header);
     for (Value phi : function.phis(header)) {
         Value other = function.first(header);
         for (uint32_t step = 0; step < max_compared_phis && function[other].op == Op::Phi; ++step) {
@@ -95,7 +96,8 @@ void join_counters(Function& function, Block header) {
                 Value addend = function.constant(type, *distance);
                 function.unlink(phi);
                 function[phi] = Inst::make(Op::Add, type, other, addend);
-                function.insert_before(function.first_after_phis(header), phi);
+                function.insert_before(body, phi);
+                body = phi;
                 break;
             }
             other = function.next(other);

@@ -33,7 +33,7 @@ public:
 
     /// Visits the frontier of `block`, within the subtree at position `scope`. It may skip what it has visited since
     /// the last `rewind`. The scope never decreases, so an edge that leaves it can be dropped for good. It may
-/// stop once `report` has returned false.
+    /// stop once `report` has returned false.
     template <class Visit> void visit(Block block, uint32_t scope, Visit&& report) {
         const Dominators::Node& node = dominators_.nodes[block];
         Query query{first_edge_[node.position], first_edge_[node.position + node.subtree_size], node.position, scope};
@@ -80,7 +80,8 @@ private:
         if (minima_[node] >= query.bound || end <= query.begin || begin >= query.end) return true;
         if (node < leaf_count_) {
             uint32_t middle = (begin + end) / 2;
-            bool goes_on = descend(2 * node, begin, middle, query, report) && descend(2 * node + 1, middle, end, query, report);
+            bool goes_on =
+                descend(2 * node, begin, middle, query, report) && descend(2 * node + 1, middle, end, query, report);
             minima_[node] = smaller_child(node);
             return goes_on;
         }
@@ -113,7 +114,7 @@ public:
         : function_(builder.function_), dominators_(builder.dominators_), sites_(builder.sites_),
           frontiers_(function_, dominators_, builder.scratch_), has_phi_(builder.scratch_, function_.block_count()),
           definitions_(builder.scratch_), timeline_(builder.scratch_), open_(builder.scratch_),
-          unfilled_(builder.scratch_), budget_(least_budget + steps_per_value * int64_t{function_.value_count()}) {}
+          unfilled_(builder.scratch_), first_loads_(builder.scratch_, 0) {}
 
     void resolve(const State& variable) {
         type_ = variable.type;
@@ -125,7 +126,7 @@ public:
             Value phi = unfilled_.pop();
             auto predecessors = function_.predecessors(function_.block_of(phi));
             budget_ -= std::ssize(predecessors);
- for (size_t i = 0; i < predecessors.size(); ++i) {
+            for (size_t i = 0; i < predecessors.size(); ++i) {
                 Value operand = value_at(start_of(predecessors[i].block) + 1);
                 function_.operands(phi)[i] = operand;
             }
@@ -133,8 +134,9 @@ public:
     }
 
 private:
-    static constexpr int64_t least_budget = 200'000;
-    static constexpr int64_t steps_per_value = 4;
+    static constexpr int64_t first_budget = 4'000;
+    static constexpr int64_t least_budget = 100'000;
+    static constexpr int64_t steps_per_instruction = 4;
     static constexpr int64_t steps_per_write = 16;
 
     struct Definition {
@@ -150,14 +152,25 @@ private:
     uint32_t start_of(Block block) const { return 2 * dominators_.nodes[block].position; }
     uint32_t end_of_subtree(Block block) const { return start_of(block) + 2 * dominators_.nodes[block].subtree_size; }
 
+    /// Most functions never get far enough to be measured. The phis of earlier passes count against the budget.
+    bool has_budget() {
+        if (budget_ > 0 || std::exchange(is_measured_, true)) return budget_ > 0;
+        budget_ = least_budget;
+        for (Block block : dominators_.preorder)
+            for (Value value : function_.instructions(block))
+                budget_ +=
+                    function_[value].op == Op::Phi ? -std::ssize(function_.operands(value)) : steps_per_instruction;
+        return budget_ > 0;
+    }
+
     /// False if there are too many.
- bool collect_definitions(const State& variable) {
+    bool collect_definitions(const State& variable) {
         definitions_.clear();
         for (uint32_t write = variable.last_write; write != no_site; write = sites_[write].previous)
             definitions_.push({start_of(sites_[write].block) + 1, sites_[write].block, sites_[write].value});
         ++stamp_;
-        int64_t allowance = budget_ > 0 ? INT64_MAX : steps_per_write * definitions_.size();
-        
+        int64_t allowance = has_budget() ? INT64_MAX : steps_per_write * definitions_.size();
+
         for (uint32_t i = 0; i < definitions_.size() && allowance >= 0; ++i) {
             if (definitions_[i].time / 2 == variable.scope) continue;
             frontiers_.visit(definitions_[i].block, variable.scope, [&](Block join) {
@@ -175,14 +188,19 @@ private:
     }
 
     void keep_in_memory(const State& variable) {
-        Value address = function_.slot_address(function_.slots.add({size_of(type_), size_of(type_), function_.location}));
+        first_loads_.cover(function_.block_count(), none<Value>);
+        Value address =
+            function_.slot_address(function_.slots.add({size_of(type_), size_of(type_), function_.location}));
         for (uint32_t read = variable.last_read; read != no_site; read = sites_[read].previous) {
-            Value position = function_.first_after_phis(sites_[read].block);
-            function_.replace(sites_[read].value, function_.insert_before(position, Inst::load(type_, Width::Full, address)));
+            Value& load = first_loads_[sites_[read].block];
+            if (load == none<Value>) load = function_.first_after_phis(sites_[read].block);
+            load = function_.insert_before(load, Inst::load(type_, Width::Full, address));
+            function_.replace(sites_[read].value, load);
         }
         for (uint32_t write = variable.last_write; write != no_site; write = sites_[write].previous)
             if (const Site& site = sites_[write]; !function_.successors(site.block).empty())
-                function_.insert_before(function_.terminator(site.block), Inst::store(type_, Width::Full, address, site.value));
+                function_.insert_before(function_.terminator(site.block),
+                                        Inst::store(type_, Width::Full, address, site.value));
     }
 
     void build_timeline() {
@@ -226,7 +244,9 @@ private:
     List<Change> timeline_;
     List<Change> open_; ///< the definitions that still hold, each with the time at which it ends
     List<Value> unfilled_;
- int64_t budget_; ///< in places for phis, and in their operands
+    Table<Block, Value> first_loads_; ///< of variables in memory
+    int64_t budget_ = first_budget;   ///< in places for phis, and in their operands
+    bool is_measured_ = false;
 };
 
 SsaBuilder::SsaBuilder(Function& function, const Dominators& dominators, Arena& scratch)

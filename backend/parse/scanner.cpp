@@ -122,8 +122,7 @@ private:
     }
 
     /// A string that goes to the assembler as a name.
-    std::string_view read_label(std::string_view what) {
-        Location location = cursor_->location();
+    std::string_view read_label(std::string_view what, Location location) {
         std::string_view written = cursor_->rest().substr(1);
         scratch_.clear();
         cursor_->read_string(scratch_);
@@ -136,9 +135,9 @@ private:
     void read_section(SymbolInfo& linkage, Location location) {
         if (!linkage.section.empty()) throw Problem{location, "a definition can have only one section"};
         if (next().peek() != '"') next().fail_expecting("a section name in quotes");
-        linkage.section = read_label("a section name");
+        linkage.section = read_label("a section name", cursor_->location());
         if (linkage.section.empty()) throw Problem{location, "a section name cannot be empty"};
-        if (next().peek() == '"') linkage.section_flags = read_label("section flags");
+        if (next().peek() == '"') linkage.section_flags = read_label("section flags", cursor_->location());
     }
 
     void read_debug_file() {
@@ -158,7 +157,7 @@ private:
         if (cursor_->peek() != '$' || cursor_->peek(1) != '"') return cursor_->read_name('$');
         Location location = cursor_->location();
         cursor_->skip(1);
-        std::string_view name = read_label("a name");
+        std::string_view name = read_label("a name", location);
         if (name.empty()) throw Problem{location, "a name cannot be empty"};
         if (!is_for_apple_) return Name::of(name);
         bool is_for_c = name.size() > 1 && name[0] == '_' && is(NameStart, name[1]) &&

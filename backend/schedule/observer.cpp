@@ -24,7 +24,7 @@ void print_column(Text& out, double number, int decimals, size_t width) {
 Observer::Observer(const Options& options, const Sink& log)
     : options_(options), log_(log),
       is_active_(options.time_passes || !options.print_after.empty() || !options.dump_stages.empty()),
-      last_(Clock::now()) {}
+      last_(is_active_ ? Clock::now() : Clock::time_point()) {}
 
 Observer::Stage& Observer::record(std::string_view name) {
     Clock::time_point now = Clock::now();

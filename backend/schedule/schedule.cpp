@@ -1,18 +1,19 @@
-// Work is done in rounds. A round is a list of functions; threads take them strictly in the list's order, and their
-// text goes out in that order, so the bytes never depend on timing.
+// Work is a list of tasks, each for one function. Threads take them strictly in the list's order, and their text goes
+// out in that order, so the bytes never depend on timing.
 //
-// The first round has every function, callees first. A function may see the summary of each one before it in the list.
+// The list starts with every function, callees first. A function may see the summary of each one before it in the list.
 // That one was taken already, so if its summary is not ready, waiting for it cannot deadlock. Sorting by height in the
 // call graph keeps such waits rare: neighbours in the list seldom call one another.
 //
-// A private function that callers may inline is not emitted in the first round. Each later round emits those that the
-// code so far still refers to. Data comes last, for the same reason.
+// A private function that callers may inline is not emitted by its first task. It gets a second one, at the end of the
+// list, once optimised code still refers to it. References too are taken in the list's order. Data comes last.
 #include "schedule/schedule.hpp"
 
 #include <atomic>
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -73,6 +74,24 @@ std::vector<Symbol> callees_first(const Program& program, std::vector<Symbol> fu
     return functions;
 }
 
+/// Puts the results of tasks back in order, keeping those that come before their turn.
+template <class Kept> class Turns {
+public:
+    template <class Result, class Use> void offer(uint32_t task, const Result& result, Use use) {
+        if (task != next_) {
+            early_.emplace(task, result);
+            return;
+        }
+        use(result);
+        while (auto early = early_.extract(++next_)) use(early.mapped());
+    }
+    uint32_t next() const { return next_; }
+
+private:
+    uint32_t next_ = 0;
+    std::map<uint32_t, Kept> early_;
+};
+
 class Schedule {
 public:
     Schedule(const Job& job, Problems& problems)
@@ -80,13 +99,10 @@ public:
           is_optimising_(job.options.level != Level::O0), states_(module_.symbols.size()) {}
 
     Outcome run() {
-        std::vector<Symbol> round = plan();
+        plan();
         job_.generator.begin(pending_);
-        job_.observer.finish_step("plan");
-        for (; !round.empty() && !is_stopped_; is_first_round_ = false) {
-            run_round(round);
-            round = take_deferred_functions();
-        }
+        job_.observer.finish_step("schedule");
+        run_tasks();
         if (failure_) std::rethrow_exception(failure_);
         if (!is_stopped_) emit_data();
         return outcome_;
@@ -97,10 +113,15 @@ private:
 
     struct SymbolState {
         std::shared_ptr<const FunctionSummary> summary;
-        uint32_t position = unscheduled; ///< in the first round, if it is optimised there
+        uint32_t position = unscheduled; ///< of its first task, if that optimises it
         std::atomic<bool> is_summarised = false;
-        bool is_needed = false;
+        std::atomic<bool> is_needed = false;
         bool is_deferred = false;
+    };
+
+    struct Task {
+        uint32_t number;
+        Symbol function;
     };
 
     /// What one thread keeps from function to function.
@@ -124,22 +145,22 @@ private:
         uint32_t horizon = 0;           ///< it sees the summaries of the functions before this position
     };
 
-    /// The first round. Unused functions are only checked, and go last, where they fill idle time.
-    std::vector<Symbol> plan() {
+    /// The first tasks. Unused functions are only checked, and go last, where they fill idle time.
+    void plan() {
         Pool<Symbol, uint8_t> is_used = program_.reachable_symbols(!is_optimising_);
-        std::vector<Symbol> round;
         for (const FunctionText& text : program_.functions)
-            if (is_used[text.symbol]) round.push_back(text.symbol);
+            if (is_used[text.symbol]) tasks_.push_back(text.symbol);
         bool has_cycle = false;
-        if (is_optimising_) round = callees_first(program_, std::move(round), has_cycle);
+        if (is_optimising_) tasks_ = callees_first(program_, std::move(tasks_), has_cycle);
         is_dead_end_.assign(module_.symbols.size(), false);
-        if (has_cycle) find_dead_ends(program_, round, is_dead_end_, [&](Symbol symbol) { return returns(symbol); });
-        for (uint32_t i = 0; i < round.size(); ++i) states_[raw(round[i])].position = i;
+        if (has_cycle) find_dead_ends(program_, tasks_, is_dead_end_, [&](Symbol symbol) { return returns(symbol); });
+        for (uint32_t i = 0; i < tasks_.size(); ++i) states_[raw(tasks_[i])].position = i;
         for (const FunctionText& text : program_.functions)
-            if (!is_used[text.symbol] && !program_.usage[text.symbol].is_optional) round.push_back(text.symbol);
+            if (!is_used[text.symbol] && !program_.usage[text.symbol].is_optional) tasks_.push_back(text.symbol);
+        first_task_count_ = static_cast<uint32_t>(tasks_.size());
         for (Symbol symbol : module_.symbols.indices())
-            if (program_.is_root(symbol, !is_optimising_)) need(symbol);
-        return round;
+            if (program_.is_root(symbol, !is_optimising_) || module_.symbols[symbol].kind == SymbolKind::Undefined)
+                need(symbol);
     }
 
     /// An error in the function is reported when its turn comes.
@@ -155,109 +176,135 @@ private:
         return result;
     }
 
-    void need(Symbol symbol) {
-        if (!std::exchange(states_[raw(symbol)].is_needed, true)) newly_needed_.push_back(symbol);
-    }
-
-    /// Follows new needs through data, and returns the functions that they ask for, in source order.
-    std::vector<Symbol> take_deferred_functions() {
-        std::vector<Symbol> round;
-        while (!newly_needed_.empty()) {
+    /// Follows the need through data, and adds a task for each function that its first one may not emit.
+    void need(Symbol start) {
+        auto reach = [&](Symbol symbol) {
+            if (!states_[raw(symbol)].is_needed) newly_needed_.push_back(symbol);
+            states_[raw(symbol)].is_needed.store(true, std::memory_order_relaxed);
+        };
+        for (reach(start); !newly_needed_.empty();) {
             Symbol symbol = newly_needed_.back();
             newly_needed_.pop_back();
-            if (states_[raw(symbol)].is_deferred) round.push_back(symbol);
+            const SymbolState& state = states_[raw(symbol)];
             if (module_.symbols[symbol].kind == SymbolKind::Data)
-                program_.for_each_reference(symbol, [&](Symbol target) { need(target); });
+                program_.for_each_reference(symbol, reach);
+            else if (state.position != unscheduled && may_defer(symbol) && (!state.is_summarised || state.is_deferred))
+                tasks_.push_back(symbol);
         }
-        std::sort(round.begin(), round.end(), [&](Symbol one, Symbol other) {
-            return module_.symbols[one].definition < module_.symbols[other].definition;
-        });
-        return round;
     }
+
+    bool may_defer(Symbol function) const { return is_optimising_ && !program_.is_root(function, false); }
 
     // Threads.
 
-    void run_round(std::span<const Symbol> round) {
+    void run_tasks() {
         size_t bytes = 0;
-        for (Symbol symbol : round) bytes += program_.text_of(symbol).size();
-        size_t most = job_.observer.is_active() ? 1 : std::min<size_t>(job_.options.threads, round.size());
+        for (Symbol symbol : std::span(tasks_).first(first_task_count_)) bytes += program_.text_of(symbol).size();
+        size_t most = job_.observer.is_active() ? 1 : std::min(job_.options.threads, first_task_count_);
         size_t count = std::max<size_t>(1, std::min(most, bytes / source_bytes_per_thread));
         while (workers_.size() < count) workers_.push_back(std::make_unique<Worker>(*this));
-        next_task_ = next_output_ = 0;
         std::vector<std::jthread> threads;
         threads.reserve(count - 1);
         try {
-            for (size_t i = 1; i < count; ++i) threads.emplace_back([this, round, i] { work(*workers_[i], round); });
+            for (size_t i = 1; i < count; ++i) threads.emplace_back([this, i] { work(*workers_[i]); });
         } catch (const std::exception&) {
             // The threads that did start, and this one, do all the work.
         }
-        work(*workers_[0], round);
+        work(*workers_[0]);
     }
 
-    void work(Worker& worker, std::span<const Symbol> round) noexcept {
+    /// Waits while a task that is under way may still add one.
+    std::optional<Task> take_task() {
+        std::unique_lock lock(task_mutex_);
+        progress_.wait(lock,
+                       [&] { return is_stopped_ || next_task_ < tasks_.size() || needs_.next() == tasks_.size(); });
+        if (is_stopped_ || next_task_ == tasks_.size()) return std::nullopt;
+        uint32_t number = next_task_++;
+        return Task{number, tasks_[number]};
+    }
+
+    /// Once for each task.
+    void announce(Task task, const std::vector<Symbol>& references) {
+        std::scoped_lock lock(task_mutex_);
+        bool may_have_idlers = next_task_ == tasks_.size();
+        needs_.offer(task.number, references, [&](const std::vector<Symbol>& symbols) {
+            for (Symbol symbol : symbols) need(symbol);
+        });
+        if (may_have_idlers) progress_.notify_all();
+    }
+
+    void work(Worker& worker) noexcept {
         try {
-            for (uint32_t task = next_task_++; task < round.size() && !is_stopped_; task = next_task_++) {
+            while (std::optional<Task> task = take_task()) {
                 worker.text.clear();
-                worker.references.clear();
-                compile(worker, round[task]);
-                deliver(worker, task);
+                compile(worker, *task);
+                std::scoped_lock lock(output_mutex_);
+                texts_.offer(task->number, worker.text.view(), [&](std::string_view text) { write(text); });
                 job_.observer.finish_step("output");
             }
         } catch (...) {
-            std::scoped_lock lock(summary_mutex_);
+            std::scoped_lock lock(task_mutex_);
             if (!failure_) failure_ = std::current_exception();
             is_stopped_ = true;
-            summary_added_.notify_all();
+            progress_.notify_all();
         }
     }
 
     void stop(Outcome outcome) {
-        std::scoped_lock lock(summary_mutex_);
+        std::scoped_lock lock(task_mutex_);
         outcome_ = outcome;
         is_stopped_ = true;
-        summary_added_.notify_all();
+        progress_.notify_all();
     }
 
     const FunctionSummary* summary_of(Symbol symbol, uint32_t horizon) {
         const SymbolState& state = states_[raw(symbol)];
         if (job_.options.linking == Linking::SharedLibrary && module_.symbols[symbol].is_exported) return nullptr;
         if (state.position >= horizon) return is_dead_end_[symbol] != 0 ? &dead_end_summary() : nullptr;
-        if (!state.is_summarised) {
-            std::unique_lock lock(summary_mutex_);
-            summary_added_.wait(lock, [&] { return state.is_summarised || is_stopped_; });
-            if (!state.is_summarised) return nullptr;
-        }
-        return state.summary.get();
+        return await_summary(state) ? state.summary.get() : nullptr;
+    }
+
+    /// False if the work has stopped.
+    bool await_summary(const SymbolState& state) {
+        if (state.is_summarised) return true;
+        std::unique_lock lock(task_mutex_);
+        progress_.wait(lock, [&] { return state.is_summarised || is_stopped_; });
+        return state.is_summarised;
     }
 
     void publish(SymbolState& state) {
-        std::scoped_lock lock(summary_mutex_);
+        std::scoped_lock lock(task_mutex_);
         state.is_summarised = true;
-        summary_added_.notify_all();
+        progress_.notify_all();
     }
 
     // One function.
 
-    void compile(Worker& worker, Symbol symbol) {
-        SymbolState& state = states_[raw(symbol)];
+    void compile(Worker& worker, Task task) {
+        Function& function = worker.function;
+        bool emits = false;
+        worker.references.clear();
+        attempt(task.function, [&] {
+            if (!(task.number < first_task_count_ ? start(worker, task.function) : resume(worker, task.function)))
+                return;
+            optimise_late(function, worker.context);
+            collect_references(function, worker.references);
+            emits = true;
+        });
+        announce(task, worker.references);
+        if (emits) attempt(task.function, [&] { worker.generator->generate(function, worker.context, worker.text); });
+        worker.context.scratch.reset();
+    }
+
+    template <class Step> void attempt(Symbol function, Step step) {
         try {
-            if (is_first_round_) {
-                if (!start(worker, symbol)) return;
-            } else {
-                worker.horizon = unscheduled;
-                worker.function = *kept_body(*state.summary);
-                worker.context.flow.attach(worker.function);
-            }
-            optimise_late(worker.function, worker.context);
-            collect_references(worker.function, worker.references);
-            worker.generator->generate(worker.function, worker.context, worker.text);
-            worker.context.scratch.reset();
+            step();
         } catch (InputError& error) {
-            publish(state);
+            publish(states_[raw(function)]);
             std::scoped_lock lock(output_mutex_);
             problems_.add({error.location, std::move(error.message)});
         } catch (InternalError& error) {
-            error.message += join(" (while compiling ", quote(module_.symbols[symbol].name, "$"), ')');
+            error.message += join(" (while compiling ", quote(module_.symbols[function].name, "$"), ')');
             throw;
         }
     }
@@ -280,32 +327,36 @@ private:
         if (!is_optimising_) return true;
         state.summary = summarise(function, context);
         context.scratch.reset();
-        state.is_deferred = kept_body(*state.summary) && !program_.is_root(symbol, false);
+        state.is_deferred = kept_body(*state.summary) && may_defer(symbol);
         publish(state);
         job_.observer.finish_step("summarise");
         return !state.is_deferred;
     }
 
-    static void collect_references(const Function& function, std::vector<Symbol>& references) {
+    /// Takes up the body that the first task kept, if it did not emit it.
+    bool resume(Worker& worker, Symbol symbol) {
+        const SymbolState& state = states_[raw(symbol)];
+        if (!await_summary(state) || !state.is_deferred) return false;
+        worker.horizon = unscheduled;
+        worker.function = *kept_body(*state.summary);
+        worker.context.flow.attach(worker.function);
+        return true;
+    }
+
+    /// It may leave out what earlier tasks have needed.
+    void collect_references(const Function& function, std::vector<Symbol>& references) const {
+        auto is_new = [&](Value value) {
+            return function[value].op == Op::SymbolAddress && !states_[raw(function[value].symbol())].is_needed;
+        };
+        if (std::ranges::none_of(function.addresses(), is_new)) return;
         auto note = [&](Value operand) {
-            if (function[operand].op == Op::SymbolAddress) references.push_back(function[operand].symbol());
+            if (is_new(operand)) references.push_back(function[operand].symbol());
         };
         for (Block block : function.blocks())
             for (Value value : function.instructions(block)) function.for_each_operand(value, value, note);
     }
 
     // Output.
-
-    void deliver(Worker& worker, uint32_t task) {
-        std::scoped_lock lock(output_mutex_);
-        for (Symbol symbol : worker.references) need(symbol);
-        if (task != next_output_) {
-            early_texts_.emplace(task, worker.text.view());
-            return;
-        }
-        write(worker.text.view());
-        while (auto early = early_texts_.extract(++next_output_)) write(early.mapped());
-    }
 
     void write(std::string_view text) {
         bool is_large = text.size() >= output_piece_size;
@@ -325,7 +376,6 @@ private:
     }
 
     void emit_data() {
-        take_deferred_functions();
         for (const Data& datum : module_.data) {
             if (!states_[raw(datum.symbol)].is_needed) continue;
             try {
@@ -347,23 +397,24 @@ private:
     const Module& module_;
     Problems& problems_;
     const bool is_optimising_;
-    bool is_first_round_ = true;
+    uint32_t first_task_count_ = 0;
     std::vector<SymbolState> states_;
     Pool<Symbol, uint8_t> is_dead_end_;
     std::vector<std::unique_ptr<Worker>> workers_;
-    std::atomic<uint32_t> next_task_ = 0;
     std::atomic<bool> is_stopped_ = false;
 
-    std::mutex summary_mutex_;
-    std::condition_variable summary_added_;
+    std::mutex task_mutex_;
+    std::condition_variable progress_; ///< a summary, more tasks or the end
+    std::vector<Symbol> tasks_;
+    uint32_t next_task_ = 0;
+    Turns<std::vector<Symbol>> needs_;
+    std::vector<Symbol> newly_needed_;
     std::exception_ptr failure_;
     Outcome outcome_ = Outcome::Finished;
 
-    std::mutex output_mutex_; ///< also guards `problems_` and what is needed
-    uint32_t next_output_ = 0;
-    std::map<uint32_t, std::string> early_texts_; ///< of tasks that finished before their turn
+    std::mutex output_mutex_; ///< also guards `problems_`
+    Turns<std::string> texts_;
     Text pending_;
-    std::vector<Symbol> newly_needed_;
 };
 
 } // namespace

@@ -1,28 +1,42 @@
 // A libFuzzer target: any bytes as IL. The checker may refuse them, with a place. What it accepts must compile on every
-// target with every checker on, and what we write as IL must be valid and, when pretty-printed, settled.
-#include <cstdio>
-#include <cstdlib>
+// target with every checker on, and do no harm to the interpreter. What we write as IL must be valid and, when
+// pretty-printed, settled.
+#include <utility>
 
-#include "qbecc/compiler.hpp"
+#include "qbecc/interpreter.hpp"
+#include "require.hpp"
 
 namespace {
 
 using namespace qbecc;
 
-void require(bool holds, const char* claim, const Result& result = {}) {
-    if (holds) return;
-    std::fprintf(stderr, "untrue: %s\n%s", claim, format_text(result.diagnostics).c_str());
-    std::abort();
+/// An internal error has no place.
+void require_success_or_a_place(const Result& result, const char* claim) {
+    require(result || (!result.diagnostics.empty() && result.diagnostics[0].place.line != 0), claim,
+            result.diagnostics);
 }
 
-/// An internal error has no place.
-bool is_refusal(const Result& result) { return !result.diagnostics.empty() && result.diagnostics[0].place.line != 0; }
+bool discard(std::string_view) { return true; }
 
-std::string write_il(const Source& source, const Options& options) {
-    std::string text;
-    Result result = emit_il({&source, 1}, options, append_to(text));
-    require(result.succeeded, "valid IL can be written as IL", result);
-    return text;
+void write_and_read_back(const Source& source, const Options& options) {
+    Source written{"written.ssa", ""};
+    Result result = emit_il({&source, 1}, options, append_to(written.text));
+    require_success_or_a_place(result, "valid IL can be written as IL");
+    if (!result) return;
+    std::string again;
+    Options plain;
+    plain.level = Level::O0;
+    result = emit_il({&written, 1}, plain, append_to(again));
+    require(result.succeeded, "the IL that we write is valid", result.diagnostics);
+    require(options.level != Level::O0 || again == written.text, "pretty-printing twice changes nothing");
+}
+
+void interpret(const Source& source) {
+    RunOptions limits{.output = discard, .errors = discard};
+    limits.step_limit = 5000;
+    limits.memory_limit = limits.stack_limit = 1 << 20;
+    RunResult run = run_program({&source, 1}, std::vector<std::string>{"program"}, limits);
+    require(!run.fault || !format_text(*run.fault).empty(), "a fault has a message");
 }
 
 } // namespace
@@ -32,27 +46,27 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
     Options options;
     options.warnings = true;
     Result checked = check({&source, 1}, options);
-    require(!format_json(checked.diagnostics).empty() && (checked || !format_text(checked.diagnostics).empty()),
-            "a failure has a message");
-    if (!checked) {
-        require(is_refusal(checked), "an error has a place", checked);
-        return 0;
-    }
+    for (const Diagnostic& diagnostic : checked.diagnostics) require_a_message(diagnostic);
+    require_success_or_a_place(checked, "an error has a place");
+    if (!checked) return 0;
 
-    // The size picks the options, so that a mutation rarely needs more than one compilation.
+    // The size picks the work, so that a mutation needs only one compilation.
+    auto choose = [rest = size](size_t count) mutable { return std::exchange(rest, rest / count) % count; };
     std::vector<TargetName> targets = list_targets();
+    size_t task = choose(targets.size() + 2);
     options.warnings = false;
     options.verify = true;
-    options.level = size % 4 == 0 ? Level::O0 : Level::O2;
-    options.debug_lines = size % 5 == 0;
-    options.target = targets[size / 4 % targets.size()].triple;
-    Result compiled = compile({&source, 1}, options, [](std::string_view) { return true; });
-    require(compiled || is_refusal(compiled), "valid IL compiles, or passes a limit of the target", compiled);
-
-    Source written{"written.ssa", write_il(source, options)};
-    Result reread = check({&written, 1});
-    require(reread.succeeded, "the IL that we write is valid", reread);
-    options.level = Level::O0;
-    require(write_il(written, options) == written.text || size % 4 != 0, "pretty-printing twice changes nothing");
+    options.level = choose(4) == 0 ? Level::O0 : Level::O2;
+    options.debug_lines = choose(3) == 0;
+    options.linking = choose(3) == 0 ? Linking::SharedLibrary : Linking::Executable;
+    if (task < targets.size()) {
+        options.target = targets[task].triple;
+        require_success_or_a_place(compile({&source, 1}, options, discard),
+                                   "valid IL compiles, within the target's limits");
+    } else if (task == targets.size()) {
+        write_and_read_back(source, options);
+    } else {
+        interpret(source);
+    }
     return 0;
 }

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <random>
 
+#include "analysis/flow.hpp"
 #include "ir/verifier.hpp"
 #include "parse/reader.hpp"
 #include "qbecc/compiler.hpp"
@@ -397,6 +398,29 @@ TEST(Parser, SurvivesDamagedText) {
         ASSERT_TRUE(result || result.diagnostics.at(0).place.line != 0) << text << format_text(result.diagnostics);
     }
     EXPECT_GT(accepted, 100);
+}
+
+TEST(Dominators, AreTheBlocksThatNoPathAvoids) {
+    std::mt19937 random(1);
+    for (int round = 0; round < 400; ++round) {
+        Function function;
+        uint32_t count = 2 + random() % 14;
+        for (uint32_t i = 0; i < count; ++i) function.add_block();
+        for (uint32_t i = 0; i < 2 * count; ++i)
+            function.add_edge(Block(i / 2), Block(static_cast<uint32_t>(1 + random() % (count - 1))));
+        Flow flow;
+        flow.attach(function);
+        for (Block avoided : flow.order().blocks) {
+            std::vector<Block> reached(avoided != Function::entry, Function::entry);
+            for (size_t i = 0; i < reached.size(); ++i)
+                for (Edge edge : function.successors(reached[i]))
+                    if (edge.block != avoided && std::ranges::count(reached, edge.block) == 0)
+                        reached.push_back(edge.block);
+            for (Block block : flow.order().blocks)
+                ASSERT_EQ(flow.dominators().dominates(avoided, block), std::ranges::count(reached, block) == 0)
+                    << round;
+        }
+    }
 }
 
 /// What the verifier says of a small diamond after `damage`.

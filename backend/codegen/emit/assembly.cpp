@@ -253,6 +253,8 @@ void Assembly::define(const Data& datum, Text& out) const {
     if (datum.alignment > format_.largest_alignment)
         throw InputError{info.location, "this target cannot align data to more than " +
                                             std::to_string(format_.largest_alignment) + " bytes"};
+    if (format_.kind == ObjectFormat::Kind::Coff && datum.size > INT32_MAX)
+        throw InputError{info.location, "the size of the data is past this target's limit of 2 GiB"};
     if (info.is_common) {
         bool takes_bytes = format_.kind == ObjectFormat::Kind::Elf;
         out << ".comm " << name_of(datum.symbol) << ',' << std::max<uint64_t>(datum.size, 1) << ','

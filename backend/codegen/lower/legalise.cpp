@@ -50,9 +50,10 @@ private:
         if (!place.is_on_stack()) return;
         Value address = pinned_slot(function_, frame_, FrameObject::Area::Incoming, place.stack_offset);
         Type type = function_.type_of(parameter);
-        Inserter at(function_, function_.first_after_phis(Function::entry));
-        function_.replace(parameter,
-                          place.is_copy ? address : at.add(Inst::load(type, width_at(place, type), address)));
+        if (place.is_copy) return function_.replace(parameter, address);
+        if (first_load_ == none<Value>) first_load_ = function_.first_after_phis(Function::entry);
+        first_load_ = function_.insert_before(first_load_, Inst::load(type, width_at(place, type), address));
+        function_.replace(parameter, first_load_);
     }
 
     static Width width_at(const ArgumentPlace& place, Type type) {
@@ -200,6 +201,7 @@ private:
     LoweredCalls& calls_;
     Frame& frame_;
     VariadicLowering variadic_;
+    Value first_load_ = none<Value>; ///< of a parameter
 };
 
 } // namespace
