@@ -86,8 +86,38 @@ struct Spelling {
 };
 using Spellings = std::array<Spelling, OpcodeCount>;
 
+/// The rows that both assemblers spell alike.
+inline constexpr Spelling common_spellings[] = {
+    {Common::Return, "ret"},
+    {And, "and R,A,B"},
+    {Or, "or R,A,B"},
+    {Xor, "xor R,A,B"},
+    {SetLess, "slt R,A,B"},
+    {SetBelow, "sltu R,A,B"},
+    {AndImmediate, "andi R,A,I"},
+    {OrImmediate, "ori R,A,I"},
+    {XorImmediate, "xori R,A,I"},
+    {SetLessImmediate, "slti R,A,I"},
+    {FloatAdd, "fadd.d R,A,B", "fadd.s R,A,B"},
+    {FloatSubtract, "fsub.d R,A,B", "fsub.s R,A,B"},
+    {FloatMultiply, "fmul.d R,A,B", "fmul.s R,A,B"},
+    {FloatDivide, "fdiv.d R,A,B", "fdiv.s R,A,B"},
+    {FloatNegate, "fneg.d R,A", "fneg.s R,A"},
+    {FloatAbsolute, "fabs.d R,A", "fabs.s R,A"},
+    {FloatSquareRoot, "fsqrt.d R,A", "fsqrt.s R,A"},
+    {FloatResize, "fcvt.d.s R,A", "fcvt.s.d R,A"},
+    {BranchEqual, "beq A,B,L"},
+    {BranchNotEqual, "bne A,B,L"},
+    {BranchLess, "blt A,B,L"},
+    {BranchGreaterEqual, "bge A,B,L"},
+    {BranchBelow, "bltu A,B,L"},
+    {BranchAboveEqual, "bgeu A,B,L"},
+    {JumpIndirect, "jr A"},
+};
+
 constexpr Spellings by_opcode(std::initializer_list<Spelling> rows) {
     Spellings table{};
+    for (const Spelling& row : common_spellings) table[row.opcode] = row;
     for (const Spelling& row : rows) table[row.opcode] = row;
     return table;
 }
