@@ -20,7 +20,7 @@ public:
             Op op = function_[value].op;
             Value& access = op == Op::Load ? load_ : store_;
             if (op == Op::Load || op == Op::Store) {
-                if (access != none<Value> || !ascends(value)) return false;
+                if (access != none<Value> || !is_dense(value)) return false;
                 access = value;
             } else if (op == Op::Phi ? !loop_.counter(value) : op != Op::Branch && !has(op, OpInfo::Pure)) {
                 return false;
@@ -44,26 +44,35 @@ public:
         Value destination = start_of(store_);
         Value source = load_ == none<Value> ? repeated(function_[store_].args[1]) : start_of(load_);
         if (load_ != none<Value>) {
-            Value gap = build_.make(Op::Add, build_.make(Op::Subtract, destination, source), chunk_ - 1);
-            Value are_apart = build_.compare(Condition::Above, gap, function_.constant(Type::Long, 2 * chunk_ - 2));
+            // A long may not be read before an earlier turn has written part of it.
+            Value lead = descends_ ? build_.make(Op::Subtract, source, destination)
+                                   : build_.make(Op::Subtract, destination, source);
+            Value are_apart =
+                build_.compare(Condition::AboveEqual, lead, function_.constant(Type::Long, sizeof(uint64_t)));
             turns = build_.select(are_apart, turns, zero);
         }
         if (is_guarded_) turns = build_.select(motions_.build_guard(), turns, zero);
         Value is_needed = build_.compare(Condition::NotEqual, turns, zero);
         if (is_needed == function_.constant(Type::Word, 0)) return false;
         skip_turns(turns);
-        add_loop(is_needed, destination, source, build_.make(Op::Multiply, turns, size_));
+        add_loop(is_needed, destination, source, build_.make(Op::Multiply, turns, directed(size_)));
         return true;
     }
 
 private:
-    /// Whether each turn's access lies just above the last.
-    bool ascends(Value access) {
+    int32_t directed(uint32_t bytes) const {
+        return descends_ ? -static_cast<int32_t>(bytes) : static_cast<int32_t>(bytes);
+    }
+
+    /// Whether each turn's access lies next to the last, on the same side as for any other access.
+    bool is_dense(Value access) {
         const Inst& inst = function_[access];
         const Motion* motion = motions_.of(inst.args[0]);
         if (motion == nullptr || inst.flags != 0 || !function_.is_constant(motion->step)) return false;
         is_guarded_ |= motion->is_guarded;
-        return function_[motion->step].bits() == inst.access_size();
+        int64_t step = function_[motion->step].integer();
+        if (load_ == none<Value>) descends_ = step < 0;
+        return step == directed(inst.access_size());
     }
 
     Value start_of(Value access) {
@@ -103,12 +112,14 @@ private:
         };
         Value done = function_.add_phi(body, Type::Long, zero, function_.location_of(store_));
         Value to = add(destination, done);
-        if (load_ != none<Value>)
-            function_.insert_before(end, Inst::numbered(Op::Blit, Type::None, chunk_, to, add(source, done)));
-        for (uint32_t offset = 0; load_ == none<Value> && offset < chunk_; offset += 8)
-            function_.insert_before(end,
-                                    Inst::store(Type::Long, Width::Full, to, source, static_cast<int32_t>(offset)));
-        Value next = add(done, function_.constant(Type::Long, chunk_));
+        Value from = load_ == none<Value> ? none<Value> : add(source, done);
+        for (uint32_t distance = 0; distance < chunk_; distance += sizeof(uint64_t)) {
+            int32_t offset = directed(descends_ ? distance + sizeof(uint64_t) - size_ : distance);
+            if (from != none<Value>)
+                source = function_.insert_before(end, Inst::load(Type::Long, Width::Full, from, offset));
+            function_.insert_before(end, Inst::store(Type::Long, Width::Full, to, source, offset));
+        }
+        Value next = add(done, function_.constant(Type::Long, directed(chunk_)));
         uint32_t arrival =
             branch(body, function_.insert_before(end, Inst::compare(Condition::Equal, next, length)), body);
         function_.operands(done)[arrival] = next;
@@ -122,6 +133,7 @@ private:
     Value store_ = none<Value>;
     uint32_t size_ = 0; ///< of an element
     uint32_t chunk_ = 0;
+    bool descends_ = false;
     bool is_guarded_ = false;
 };
 

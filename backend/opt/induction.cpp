@@ -133,6 +133,9 @@ private:
         return work - 1 - is_scaled;
     }
 
+    /// A loop that starts where a table says covers a few elements, as a rule, which would not repay a guard.
+    bool is_slice() const { return function_[motions_.exit_test()->counter.start].op == Op::Load; }
+
     void choose_version() {
         is_guarded_ = is_copied_ = false;
         header_ = loop_->header;
@@ -143,7 +146,7 @@ private:
             is_guarded_ = function_[guard].bits() != 0;
             return;
         }
-        if (saving_ < least_saving || saving_ * size_per_saving < size_ || budget_ < size_) return;
+        if (is_slice() || saving_ < least_saving || saving_ * size_per_saving < size_ || budget_ < size_) return;
         budget_ -= size_;
         is_guarded_ = is_copied_ = true;
         // Later questions about a phi cover both versions, so they must not learn from the guard.

@@ -18,7 +18,7 @@ namespace {
 constexpr uint32_t max_writers = 48; ///< in a loop whose loads may move
 /// In a loop that is larger than this or calls, registers are scarce: a value is held only if it saves this much work.
 constexpr uint32_t max_roomy_size = 120;
-constexpr uint32_t max_twin_distance = 12; ///< from a hoisted value back to an equal one
+constexpr uint32_t max_twin_distance = 20; ///< from a hoisted value back to an equal one
 constexpr uint8_t least_crowded_saving = 2;
 constexpr uint8_t least_conditional_saving = 4;
 
@@ -46,7 +46,10 @@ public:
     bool run() {
         for (Loop loop : low_loops(loops_, context_.scratch)) {
             loop_.emplace(function_, loops_, loop);
-            stamp_ = raw(loop) + 1;
+            uint32_t old_cells = cells_.size();
+            hoist_from_loop();
+            if (!remove_settled_phis()) continue;
+            cells_.resize(old_cells);
             hoist_from_loop();
         }
         function_.resolve_replacements();
@@ -70,6 +73,7 @@ private:
     };
 
     void hoist_from_loop() {
+        ++stamp_;
         survey();
         uint32_t reach = loops_.position[loop_->header]; // the furthest block that those so far can jump to
         bool may_have_stopped = false;
@@ -110,6 +114,7 @@ private:
         uint32_t size = 0;
         for (Block block : loop_->blocks()) {
             for (Value value : function_.instructions(block)) {
+                if (function_.has_replacements) function_.resolve_operands(value);
                 const Inst& inst = function_[value];
                 ++size;
                 if (!has(inst.op, OpInfo::Writes) && inst.flags == 0) continue;
@@ -148,16 +153,39 @@ private:
         if (function_[value].op == Op::Load) leave_bound_to_exit(value);
         for (size_t i = 0; i < function_.operands(value).size(); ++i) hoist(function_.operands(value)[i]);
         changed_ = true;
-        Value end = function_.terminator(loop_->entry.block);
         function_.resolve_operands(value);
-        Value earlier = function_.previous(end);
-        for (uint32_t step = 0; step < max_twin_distance && earlier != none<Value>; ++step) {
-            if (function_[earlier] == function_[value]) return function_.replace(value, earlier);
-            if (function_[earlier].has_effect()) break;
-            earlier = function_.previous(earlier);
-        }
+        if (Value twin = twin_before_loop(value); twin != none<Value>) return function_.replace(value, twin);
         function_.unlink(value);
-        function_.insert_before(end, value);
+        function_.insert_before(function_.terminator(loop_->entry.block), value);
+    }
+
+    /// An equal value on the straight way into the loop, such as in the copy of its test.
+    Value twin_before_loop(Value value) const {
+        const Inst& inst = function_[value];
+        Value earlier = function_.terminator(loop_->entry.block);
+        for (uint32_t step = 0; step < max_twin_distance; ++step) {
+            auto entries = function_.predecessors(function_.block_of(earlier));
+            earlier = function_.previous(earlier);
+            if (earlier == none<Value> && entries.size() != 1) break;
+            if (earlier == none<Value>) earlier = function_.terminator(entries[0].block);
+            if (function_[earlier] == inst) return earlier;
+            bool may_write = has(function_[earlier].op, OpInfo::Writes) || function_[earlier].flags != 0;
+            if (inst.op == Op::Load && may_write) break;
+        }
+        return none<Value>;
+    }
+
+    /// Rotation makes a phi of a value that the test and the body share. Once both sides are one value, it can go.
+    bool remove_settled_phis() {
+        if (!function_.has_replacements || !loop_->is_simple()) return false;
+        bool found = false;
+        for (Value phi : function_.phis(loop_->header)) {
+            function_.resolve_operands(phi);
+            if (function_.operands(phi)[0] != function_.operands(phi)[1]) continue;
+            function_.replace(phi, function_.operands(phi)[0]);
+            found = true;
+        }
+        return found;
     }
 
     bool may_hoist_load(Value load, bool is_sure_to_run) {

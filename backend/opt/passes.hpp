@@ -62,6 +62,8 @@ bool rotate_loops(Function& function, PassContext& context);
 bool unroll_loops(Function& function, PassContext& context);
 /// Moves what a loop does not change out of it.
 bool hoist_invariants(Function& function, PassContext& context);
+/// Regroups sums so that less of each turn waits for the last.
+bool reassociate(Function& function, PassContext& context);
 /// Widens counters, and steps addresses instead of computing them.
 bool reduce_induction(Function& function, PassContext& context);
 

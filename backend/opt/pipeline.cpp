@@ -66,10 +66,14 @@ constexpr unsigned unrolling_limit = 3;
 constexpr Pass closing_passes[] = {
     {"switches", recover_switches, FromO1}, // before a select swallows one of the tests
     {"division", lower_division, FromO1},   // late, as a quotient's range is easier to see than a product's
-    {"if-convert", convert_ifs, FromO1},     {"hoist", hoist_invariants, FromO1},
+    {"if-convert", convert_ifs, FromO1},
+    {"reassociate", reassociate, FromO2},
+    {"hoist", hoist_invariants, FromO1},
     {"induction", reduce_induction, FromO2}, // needs the invariant parts of an index outside the loop
-    {"dead-code", remove_dead_code, FromO1}, {"tidy", tidy_blocks, FromO1},
-    {"roots", guard_square_roots, FromO2},   {"tail-calls", mark_tail_calls, FromO1},
+    {"dead-code", remove_dead_code, FromO1},
+    {"tidy", tidy_blocks, FromO1},
+    {"roots", guard_square_roots, FromO2},
+    {"tail-calls", mark_tail_calls, FromO1},
 };
 
 constexpr Pass clean_up_passes[] = {

@@ -153,7 +153,7 @@ def stream_loop(body: Body) -> None:
     """Accesses at `first + counter * scale + c`, an index that may wrap. A turn that is out of reach skips them."""
     dice, scalar = body.dice, body.dice.pick(INTEGERS)
     base, size, arrays = scalar.base, scalar.size, (pointer(body), pointer(body))
-    scale = dice.pick((1, 1, 1, 1, 2, 3, -1, 1 << 30, 1 << 31))
+    scale = dice.pick((1, 1, 1, 1, 2, 3, -1, -1, 1 << 30, 1 << 31))
     first = dice.pick((0, 1, 5)) if dice.chance(0.6) else dice.pick((1 << 31, 1 << 32)) - dice.between(-2, 12)
     first_name, scale_name = (disguised(body, "w", n) if dice.chance(p) else n for n, p in ((first, 0.7), (scale, 0.2)))
     is_signed, action = dice.chance(0.7), dice.pick(("sum", "sum", "fill", "copy", "recur", "recur"))
@@ -164,13 +164,13 @@ def stream_loop(body: Body) -> None:
             numbers = (value * scale + first + distance for value in counter.values or [0])
             return [size * (signed(n, 32) if is_signed else n % (1 << 32)) for n in numbers]
 
-        distances = (0, -scale if action == "recur" else dice.pick((0, 1, -1, 2)))
+        distances = (0, -scale if action == "recur" else dice.pick((0, 1, -1, 2, -8)))
         every = offsets(distances[0]) + offsets(distances[1])
         is_within_reach = max(every) - min(every) + size <= REACH
         bias = -min(every) if is_within_reach else REACH // 2 - dice.pick(every)
         index = body.let("w", f"add {body.let('w', f'mul {counter.name}, {scale_name}')}, {first_name}")
         places = []
-        for array, distance in zip((arrays[0], arrays[action == "copy"]), distances):
+        for array, distance in zip((arrays[0], arrays[action == "copy" and dice.chance(0.5)]), distances):
             wide = body.let("l", f"ext{'s' if is_signed else 'u'}w {body.let('w', f'add {index}, {distance}')}")
             offset = body.let("l", f"add {body.let('l', f'mul {wide}, {size}')}, {bias}")
             places.append((offset, body.let("l", f"add {array}, {offset}")))

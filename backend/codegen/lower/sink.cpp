@@ -50,7 +50,9 @@ private:
         std::span<const Edge> arrivals = function_.predecessors(to);
         bool is_arm = arrivals.size() == 1 && arrivals[0].block == from;
         if (inst.op == Op::Load) return is_arm && is_memory_unchanged && !inst.has_effect();
-        if (!has(inst.op, OpInfo::Pure) || loops_.innermost[to] != loops_.innermost[from]) return false;
+        if (!has(inst.op, OpInfo::Pure)) return false;
+        if (Loop loop = loops_.innermost[to]; loop != loops_.innermost[from])
+            return is_arm && (loop == none<Loop> || loops_.contains(loop, from));
         return is_arm || reads_one_register(value);
     }
 
