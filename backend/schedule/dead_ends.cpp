@@ -1,6 +1,7 @@
 #include "schedule/dead_ends.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "opt/pipeline.hpp"
 
