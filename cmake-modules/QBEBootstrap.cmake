@@ -1,8 +1,9 @@
 # qbecc within another project, by FetchContent or add_subdirectory. A language can be enabled only once its compiler
 # exists, so qbecc is built for the host and installed into the build tree now, while CMake is configuring.
 set(QBECC_BOOTSTRAP_OPTIONS "" CACHE STRING "Options for the CMake that configures qbecc")
+set(QBECC_BOOTSTRAP_DIR "${CMAKE_CURRENT_BINARY_DIR}-host" CACHE PATH "Where qbecc is built")
 
-set(build "${CMAKE_CURRENT_BINARY_DIR}-host")
+set(build "${QBECC_BOOTSTRAP_DIR}")
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}-install")
 
 function(_qbe_bootstrap_step)

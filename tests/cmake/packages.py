@@ -116,23 +116,22 @@ class Fetched(Workspace):
         for command in (["init", "--initial-branch=main"], ["add", "."], ["commit", "--message=All"]):
             self.succeeds(*git, *command)
 
-        # With the same flags and the same layout as qbecc's own build, a compiler cache serves this one.
+        # With the same flags, layout and locale as qbecc's own build, a compiler cache serves this one.
         fetched = self.root / "fetched"
         names = ("CMAKE_CXX_COMPILER", "CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_CXX_FLAGS")
         options = ";".join(f"-D{name}={self.cached(name)}" for name in names)
-        cache = {name: value for name, value in os.environ.items() if name.startswith(("CCACHE_", "XDG_", "HOME", "L"))}
+        type(self).generator = self.cached("CMAKE_GENERATOR")
+        type(self).environment = os.environ | {"PATH": self.environment["PATH"], "CCACHE_BASEDIR": str(fetched)}
         project = self.sample("hello")
         listing = (project.source / "CMakeLists.txt").read_text()
         project.write("CMakeLists.txt", listing.replace("find_package(QBE REQUIRED)", f"""
             include(FetchContent)
-            FetchContent_Declare(qbecc GIT_REPOSITORY {origin.as_uri()} GIT_TAG main
-                SOURCE_DIR {fetched} BINARY_DIR {fetched}/build)
+            FetchContent_Declare(qbecc GIT_REPOSITORY {origin.as_uri()} GIT_TAG main SOURCE_DIR {fetched})
             FetchContent_MakeAvailable(qbecc)
         """))
-        project.passes_its_tests(f"-DQBECC_BOOTSTRAP_OPTIONS={options}",
-                                 **cache | {"CCACHE_BASEDIR": str(fetched), "LC_ALL": os.environ.get("LC_ALL", "")})
+        project.passes_its_tests(f"-DQBECC_BOOTSTRAP_OPTIONS={options}", f"-DQBECC_BOOTSTRAP_DIR={fetched / 'build'}")
 
         # What it installed needs neither its source nor its build tree.
-        (fetched / "build-install").rename(self.prefix)
+        (project.binary / "_deps/qbecc-build-install").rename(self.prefix)
         shutil.rmtree(fetched)
         self.sample("hello").passes_its_tests()
