@@ -48,6 +48,8 @@ bool loop_tail_recursion(Function& function, PassContext& context);
 bool mark_tail_calls(Function& function, PassContext& context);
 /// Sends an edge past a block whose branch it decides.
 bool thread_jumps(Function& function, PassContext& context);
+/// The same, but only if some block still tests a phi of constants, as a match on a tag does.
+bool thread_constants(Function& function, PassContext& context);
 /// Turns trees of comparisons into tables, bit tests and searches.
 bool recover_switches(Function& function, PassContext& context);
 /// Turns short branches into selects.

@@ -54,6 +54,10 @@ constexpr Pass reshaping_passes[] = {
     {"rotate", rotate_loops, FromO1},       // after threading, which turns `a && b` into two tests
 };
 
+/// Threading one test of a tag leaves the constants in new phis, for the next test.
+constexpr Pass rethreading_passes[] = {{"thread", thread_constants, FromO2}};
+constexpr unsigned rethreading_limit = 2;
+
 /// Unrolling a loop may make the one around it small enough, so these repeat.
 constexpr Pass unrolling_passes[] = {
     {"unroll", unroll_loops, FromO2},
@@ -94,6 +98,8 @@ void optimise_early(Function& function, PassContext& context) {
 void optimise_late(Function& function, PassContext& context) {
     run_passes(late_passes, function, context);
     if (run_passes(reshaping_passes, function, context)) run_passes(simplifying_passes, function, context);
+    for (unsigned round = 0; round < rethreading_limit && run_passes(rethreading_passes, function, context); ++round)
+        run_passes(simplifying_passes, function, context);
     for (unsigned round = 0; round < unrolling_limit && run_passes(unrolling_passes, function, context); ++round) {
         uint32_t shape = function.shape_version();
         run_passes(simplifying_passes, function, context);

@@ -14,7 +14,7 @@ namespace qbecc {
 namespace {
 
 constexpr uint32_t max_block_size = 7;
-constexpr unsigned max_depth = 4;     ///< of the expression that a branch tests
+constexpr unsigned max_depth = 4; ///< of the expression that a branch tests
 /// After this many copies in a row, a join is kept. Long parallel paths would make the repair of SSA form quadratic.
 constexpr uint8_t max_streak = 24;
 constexpr uint32_t growth_share = 4;  ///< copies may add one part in this many to a function,
@@ -204,6 +204,22 @@ private:
 };
 
 } // namespace
+
+bool thread_constants(Function& function, PassContext& context) {
+    for (Block block : function.blocks()) {
+        if (function.predecessors(block).size() < 2 || function[function.terminator(block)].op != Op::Branch) continue;
+        Value tested = function[function.terminator(block)].args[0];
+        const Inst& test = function[tested];
+        if (test.op == Op::Compare && is_equality(test.condition()) && function.is_constant(test.args[1]))
+            tested = test.args[0];
+        if (function[tested].op != Op::Phi || function.block_of(tested) != block) continue;
+        auto operands = function.operands(tested);
+        auto constants =
+            std::count_if(operands.begin(), operands.end(), [&](Value one) { return function.is_constant(one); });
+        if (constants > 1 && Threading::is_candidate(function, block)) return thread_jumps(function, context);
+    }
+    return false;
+}
 
 bool thread_jumps(Function& function, PassContext& context) {
     for (Block block : function.blocks())
