@@ -255,7 +255,16 @@ void Walker::hoist_edge_moves(MachineBlock block) {
         info.code = {static_cast<uint32_t>(code.size()), own.count + moves.count};
         for (Extent part : {Extent{own.start, split - own.start}, moves, Extent{split, own.start + own.count - split}})
             for (uint32_t i = 0; i < part.count; ++i) code.push_back(code[part.start + i]);
-        target.code.count = 0;
+        // The other edge often wants the same moves.
+        for (const MachineEdge& other : function_.successors(block)) {
+            auto are_alike = [](const MachineInst& left, const MachineInst& right) {
+                return left.result == right.result && left.inputs == right.inputs;
+            };
+            bool is_done = function_.blocks[other.to].predecessors.count == 0 &&
+                           std::ranges::equal(function_.code_of(other.to),
+                                              std::span(code).subspan(moves.start, moves.count), are_alike);
+            if (is_done) function_.blocks[other.to].code.count = 0;
+        }
         return;
     }
 }

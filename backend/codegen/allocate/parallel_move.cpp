@@ -15,7 +15,9 @@ void ParallelMove::transfer(Register to, Register from) {
     bool is_borrowed = (spare_ & suitable) == 0;
     Register carrier = *Members{(is_borrowed ? borrowable_ : spare_) & suitable};
     if (is_borrowed) step(borrow_place_, carrier);
-    step(carrier, from);
+    // One constant often goes to several places in a row.
+    if (is_borrowed || carried_ != from || !function_.has_recipe(from)) step(carrier, from);
+    carried_ = is_borrowed ? no_register : from;
     step(to, carrier);
     if (is_borrowed) step(carrier, borrow_place_);
 }
@@ -33,6 +35,7 @@ void ParallelMove::run_ready() {
 void ParallelMove::emit(RegisterSet spare, RegisterSet borrowable, Location where, std::vector<MachineInst>& out) {
     spare_ = spare & ~involved_;
     involved_ = 0;
+    carried_ = no_register;
     borrowable_ = borrowable;
     location_ = where;
     out_ = &out;
@@ -52,6 +55,7 @@ void ParallelMove::emit(RegisterSet spare, RegisterSet borrowable, Location wher
         Register aside = suitable != 0 ? *Members{suitable} : cycle_place_;
         RegisterSet all_spare = spare_;
         transfer(aside, move.from);
+        carried_ = no_register;
         if (is_physical(aside)) spare_ &= ~set_of(aside);
         places_[move.from].readers = 0;
         ready_.push(places_[move.from].writer);
@@ -59,6 +63,7 @@ void ParallelMove::emit(RegisterSet spare, RegisterSet borrowable, Location wher
         ++places_[aside].readers;
         run_ready();
         spare_ = all_spare;
+        carried_ = no_register;
     }
     moves_.clear();
 }

@@ -50,6 +50,7 @@ private:
     Table<Register, Place> places_;
     List<Move> moves_;
     List<Move*> ready_;
+    Register carried_ = no_register; ///< what last went through a spare register, and is still there
     RegisterSet involved_ = 0;
     RegisterSet spare_ = 0;
     RegisterSet borrowable_ = 0;

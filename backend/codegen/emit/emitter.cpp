@@ -10,7 +10,8 @@ namespace {
 /// A loop that turns fewer times than this for each call is not worth padding for.
 constexpr float aligned_frequency = 3;
 constexpr uint32_t line_size = 64;
-constexpr uint32_t longest_aligned_run = 96;
+constexpr uint32_t longest_aligned_run = 88;
+constexpr uint32_t most_padding = 40;
 
 } // namespace
 
@@ -95,7 +96,8 @@ void Emitter::align_loop(size_t layout_position) {
             function_->blocks[block].table.count != 0)
             break;
     }
-    if (uint32_t odd_part = bytes % line_size; odd_part > 1) text() << ".p2align 6,," << odd_part - 1 << '\n';
+    if (uint32_t odd_part = std::min(bytes % line_size, most_padding); odd_part > 1)
+        text() << ".p2align 6,," << odd_part - 1 << '\n';
 }
 
 void Emitter::write_block(size_t layout_position) {

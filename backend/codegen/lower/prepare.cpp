@@ -1,10 +1,32 @@
-// A block that only returns is copied into its predecessors, so that no early exit shares a block with code that needs
-// the frame, and each result is made in its own register.
+// Last changes to optimised IR, for the sake of selection and allocation.
+#include <bit>
+
 #include "codegen/lower/lower.hpp"
 
 namespace qbecc {
 namespace {
 
+// x * (k << n)  =>  (x * k) << n, where k is 3, 5 or 9. The shift can then go into an address or a sum.
+bool split_scales(Function& function, PassContext& context) {
+    if (!context.target.has_scaled_index) return false;
+    bool changed = false;
+    for (Value value : Indices<Value>{function.value_count()}) {
+        Inst inst = function[value];
+        if (inst.op != Op::Multiply || is_float(inst.type) || !function.is_constant(inst.args[1])) continue;
+        uint64_t factor = function[inst.args[1]].bits();
+        int shift = std::countr_zero(factor) % 64;
+        if (factor >>= shift; shift == 0 || (factor != 3 && factor != 5 && factor != 9)) continue;
+        inst.args[1] = function.constant(inst.type, factor);
+        Inst shifted = Inst::make(Op::ShiftLeft, inst.type, function.insert_before(value, inst),
+                                  function.constant(Type::Word, shift));
+        function[value] = shifted;
+        changed = true;
+    }
+    return changed;
+}
+
+// A block that only returns is copied into its predecessors, so that no early exit shares a block with code that needs
+// the frame, and each result is made in its own register.
 bool separate_returns(Function& function, PassContext& context) {
     List<Value> results(context.scratch);
     uint32_t version = function.shape_version();
@@ -32,7 +54,8 @@ bool separate_returns(Function& function, PassContext& context) {
 } // namespace
 
 void prepare_for_selection(Function& function, PassContext& context) {
-    static constexpr Pass passes[] = {{"returns", separate_returns, Pass::When::FromO1},
+    static constexpr Pass passes[] = {{"scales", split_scales, Pass::When::FromO1},
+                                      {"returns", separate_returns, Pass::When::FromO1},
                                       {"sink", sink_instructions, Pass::When::FromO1}};
     run_passes(passes, function, context);
 }

@@ -66,6 +66,8 @@ std::string_view suffix_of(Condition condition) {
 }
 
 Flags flags_of(const MachineInst& inst) {
+    // A shift by `cl` may be by nothing, which leaves the flags as they were.
+    if (inst.opcode >= ShiftLeft && inst.opcode <= ShiftRightSigned && inst.immediate != 0) return Flags::ZeroAndSign;
     return inst.opcode >= Add            ? opcodes[inst.opcode - Add].flags
            : inst.opcode == Common::Move ? Flags::Kept
                                          : Flags::Spoilt;
@@ -244,7 +246,6 @@ void Amd64Emitter::write_tied(MachineInst inst) {
         if (inst.opcode == MoveIf) inst.detail = raw(opposite(condition_of(inst)));
     }
     if (inst.result != inst.inputs[0]) {
-
         if (is_float(inst.result) || inst.size == 8) {
             write_move(inst.result, inst.inputs[0]);
         } else {
@@ -254,7 +255,11 @@ void Amd64Emitter::write_tied(MachineInst inst) {
         }
     }
     if (inst.opcode == MoveIf) return write_conditional_move(inst);
-    if (inst.opcode == FloatXor || inst.opcode == FloatAnd)
+    bool is_step = inst.opcode == Add && has_immediate(inst) && (inst.immediate == 1 || inst.immediate == -1);
+    if (inst.opcode == ShiftLeft && inst.immediate == 1) inst.opcode = Add, inst.inputs[1] = inst.result;
+    if (is_step)
+        mnemonic(inst.immediate == 1 ? "inc" : "dec", inst.size);
+    else if (inst.opcode == FloatXor || inst.opcode == FloatAnd)
         text() << '\t' << opcode_name(inst.opcode) << ' ';
     else if (inst.opcode == FloatMask)
         float_mnemonic(mask_name(condition_of(inst)), inst.size);
@@ -262,7 +267,7 @@ void Amd64Emitter::write_tied(MachineInst inst) {
         float_mnemonic(opcode_name(inst.opcode), inst.size);
     else
         mnemonic(opcode_name(inst.opcode), inst.size);
-    if (inst.opcode >= Negate && inst.opcode <= ByteSwap) {
+    if (is_step || (inst.opcode >= Negate && inst.opcode <= ByteSwap)) {
         operand(inst.result, inst.size);
         text() << '\n';
         return;

@@ -145,7 +145,7 @@ void Amd64Selector::select_and(Value value) {
     select_binary(value, And);
 }
 
-// Two quick instructions beat a multiplication: a `lea` and a shift, two `lea`s, or a shift and a sum or difference.
+// Two quick instructions beat a multiplication: two `lea`s, or a shift and a sum or difference.
 void Amd64Selector::select_multiply(Value value) {
     const Inst& inst = at(value);
     std::optional<int64_t> factor = immediate(inst.args[1]);
@@ -161,13 +161,10 @@ void Amd64Selector::select_multiply(Value value) {
     for (int64_t first : {9, 5, 3}) {
         if (*factor <= 0 || *factor % first != 0) continue;
         int64_t rest = *factor / first;
-        if (!std::has_single_bit(static_cast<uint64_t>(rest)) && !is_lea_factor(rest)) continue;
+        if (rest != 1 && !is_lea_factor(rest)) continue;
         Register partial = rest == 1 ? result : temporary();
         times(partial, (*this)(inst.args[0]), first);
-        if (is_lea_factor(rest))
-            times(result, partial, rest);
-        else if (rest != 1)
-            emit_tied(ShiftLeft, size, result, partial).immediate = std::countr_zero(static_cast<uint64_t>(rest));
+        if (rest != 1) times(result, partial, rest);
         return;
     }
     for (int64_t step : {1, -1}) {
