@@ -32,6 +32,8 @@ bool inline_calls(Function& function, PassContext& context);
 bool inline_exposed_calls(Function& function, PassContext& context);
 /// Inlines a small function into itself, once.
 bool inline_recursion(Function& function, PassContext& context);
+/// Turns runs of loads and stores that copy a structure into blits.
+bool join_copies(Function& function, PassContext& context);
 /// Finds wide loads, wide stores and byte swaps that are spelled a byte at a time.
 bool combine_bytes(Function& function, PassContext& context);
 

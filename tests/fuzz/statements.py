@@ -71,7 +71,12 @@ def copy(body: Body) -> None:
         returned = body.let("l", f"call $memset(l {destination}, w {operand(body, 'w', 0)}, l {size})")
         if dice.chance(0.3):
             body.emit(f"storeb 1, {returned}")
-    elif kind < 0.25:
+    elif kind < 0.25 and size <= 32:
+        unit, member = dice.pick([pair for pair in ((1, "b"), (2, "h"), (4, "w")) if size % pair[0] == 0])
+        for offset in range(0, size, unit):  # upwards, even where the two overlap
+            part = body.let("w", f"loadu{member} {body.offset(source, offset)}")
+            body.emit(f"store{member} {part}, {body.offset(destination, offset)}")
+    elif kind < 0.35:
         body.emit(f"call $memmove(l {destination}, l {source}, l {size})")
     else:
         between = body.slot(size)
