@@ -37,26 +37,31 @@ void Flow::compute_order() {
     const Function& function = *function_;
     struct Visit {
         Block block;
-        uint32_t successors_left;
+        const Edge* first;
+        const Edge* next; ///< one past it
     };
     scratch_.reset();
-    List<Visit> stack(scratch_, function.block_count());
-    order_.blocks.clear();
+    auto* const bottom = scratch_.allocate<Visit>(function.block_count());
+    order_.blocks.resize(function.block_count());
     order_.position.assign(function.block_count(), BlockOrder::unreachable);
     auto enter = [&](Block block) {
         order_.position[block] = 0;
-        stack.push({block, static_cast<uint32_t>(function.successors(block).size())});
+        std::span<const Edge> edges = function.successors(block);
+        return Visit{block, edges.data(), edges.data() + edges.size()};
     };
-    enter(Function::entry);
-    while (!stack.empty()) {
-        Visit& visit = stack.back();
-        if (visit.successors_left == 0) {
-            order_.blocks.push_back(stack.pop().block);
-        } else if (Block next = function.successor(visit.block, --visit.successors_left); !order_.is_reachable(next)) {
-            enter(next);
+    auto finished = order_.blocks.end();
+    Visit* top = bottom;
+    for (Visit visit = enter(Function::entry);;) {
+        if (visit.next == visit.first) {
+            *--finished = visit.block;
+            if (top == bottom) break;
+            visit = *--top;
+        } else if (Block next = (--visit.next)->block; !order_.is_reachable(next)) {
+            *top++ = visit;
+            visit = enter(next);
         }
     }
-    std::reverse(order_.blocks.begin(), order_.blocks.end());
+    order_.blocks.erase(order_.blocks.begin(), finished);
     for (uint32_t i = 0; i < order_.blocks.size(); ++i) order_.position[order_.blocks[i]] = i;
 }
 

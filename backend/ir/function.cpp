@@ -2,6 +2,7 @@
 #include "ir/function.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace qbecc {
@@ -13,7 +14,10 @@ template <class T> Extent append_all(std::vector<T>& pool, std::span<const T> li
     return extent;
 }
 
-size_t home_of(const Inst& inst, size_t table_size) { return hash_of(inst) >> 32 & (table_size - 1); }
+size_t home_of(Op op, Type type, uint64_t payload, size_t table_size) {
+    uint64_t mixed = (payload + (raw(op) << 8 | raw(type)) * 0xff51afd7ed558ccd) * 0x9e3779b97f4a7c15;
+    return mixed >> (64 - std::countr_zero(table_size));
+}
 
 } // namespace
 
@@ -45,31 +49,36 @@ void Function::reserve(uint32_t values, uint32_t blocks, uint32_t listed_operand
     abi_types.reserve(listed_operands);
 }
 
+Value Function::create_blank(Location where) {
+    links_.emplace() = {none<Value>, none<Value>, none<Block>, where};
+    insts_.emplace();
+    return static_cast<Value>(insts_.size() - 1);
+}
+
 Value Function::constant(Type type, uint64_t bits) {
-    auto high = static_cast<Value>(is_wide(type) ? bits >> 32 : 0);
-    return floating(Inst::make(Op::Constant, type, static_cast<Value>(static_cast<uint32_t>(bits)), high));
+    return floating(Op::Constant, type, 0, is_wide(type) ? bits : static_cast<uint32_t>(bits));
 }
 
 Value Function::symbol_address(Symbol target, SymbolAccess access) {
-    return floating({Op::SymbolAddress, Type::Long, static_cast<uint8_t>(access), 0, {static_cast<Value>(target)}});
+    return floating(Op::SymbolAddress, Type::Long, static_cast<uint8_t>(access), raw(target));
 }
 
-Value Function::slot_address(Slot slot) {
-    return floating(Inst::make(Op::SlotAddress, Type::Long, static_cast<Value>(slot)));
-}
+Value Function::slot_address(Slot slot) { return floating(Op::SlotAddress, Type::Long, 0, raw(slot)); }
 
-Value Function::floating(Inst inst) {
+Value Function::floating(Op op, Type type, uint8_t detail, uint64_t payload) {
     if (2 * size_t{floating_count_} >= floating_table_.size()) grow_floating_table();
     size_t size = floating_table_.size();
-    for (size_t probe = home_of(inst, size);; probe = (probe + 1) & (size - 1)) {
+    for (size_t probe = home_of(op, type, payload, size);; probe = (probe + 1) & (size - 1)) {
         Value& known = floating_table_[probe];
         if (known == none<Value>) {
             ++floating_count_;
-            known = create(inst, location);
-            if (inst.op == Op::SymbolAddress || inst.op == Op::SlotAddress) addresses_.push_back(known);
+            known = create({op, type, detail, 0, {static_cast<Value>(payload), static_cast<Value>(payload >> 32)}},
+                           location);
+            if (op == Op::SymbolAddress || op == Op::SlotAddress) addresses_.push_back(known);
             return known;
         }
-        if (insts_[known] == inst) return known;
+        const Inst& inst = insts_[known];
+        if (inst.bits() == payload && inst.op == op && inst.type == type && inst.detail == detail) return known;
     }
 }
 
@@ -80,7 +89,7 @@ void Function::grow_floating_table() {
     floating_table_.assign(size, none<Value>);
     for (Value value : old) {
         if (value == none<Value>) continue;
-        size_t probe = home_of(insts_[value], size);
+        size_t probe = home_of(insts_[value].op, insts_[value].type, insts_[value].bits(), size);
         while (floating_table_[probe] != none<Value>) probe = (probe + 1) & (size - 1);
         floating_table_[probe] = value;
     }

@@ -83,18 +83,19 @@ public:
     }
 
     Value constant(Type type, uint64_t bits);
-    Value undefined(Type type) { return floating(Inst::make(Op::Undefined, type)); }
+    Value undefined(Type type) { return floating(Op::Undefined, type, 0, 0); }
     Value symbol_address(Symbol target, SymbolAccess access = SymbolAccess::Plain);
     Value slot_address(Slot slot);
     /// The one value for a floating instruction.
-    Value floating(Inst inst);
+    Value floating(const Inst& inst) { return floating(inst.op, inst.type, inst.detail, inst.bits()); }
     /// Every symbol or slot address made so far, used or not.
     std::span<const Value> addresses() const { return addresses_; }
 
     /// A new instruction, in no block yet.
-    Value create(Inst inst, Location where) {
-        links_.add({none<Value>, none<Value>, none<Block>, where});
-        return insts_.add(inst);
+    [[gnu::always_inline]] Value create(Inst inst, Location where) {
+        Value value = create_blank(where);
+        insts_[value] = inst;
+        return value;
     }
     /// A `Phi` or `Return`, ready for `create` or to overwrite an instruction. `list` is not part of this function.
     Inst listed(Op op, Type type, std::span<const Value> list);
@@ -126,13 +127,13 @@ public:
     void append(Block block, Value value) { link(value, block, blocks_[block].last, none<Value>); }
     void prepend(Block block, Value value) { link(value, block, none<Value>, blocks_[block].first); }
     void insert_before(Value position, Value value) { link(value, block_of(position), previous(position), position); }
-    Value append(Block block, Inst inst, Location where) {
+    [[gnu::always_inline]] Value append(Block block, Inst inst, Location where) {
         Value value = create(inst, where);
         append(block, value);
         return value;
     }
     /// The new instruction takes the location of `position`.
-    Value insert_before(Value position, Inst inst) {
+    [[gnu::always_inline]] Value insert_before(Value position, Inst inst) {
         Value value = create(inst, location_of(position));
         insert_before(position, value);
         return value;
@@ -266,6 +267,11 @@ private:
     Edge& predecessor_edge(Block block, uint32_t position) {
         return edges_[blocks_[block].predecessors.start + position];
     }
+    // An `Inst` that is passed to a real call goes through the stack, and is read back in wider pieces than it was
+    // written in, which stalls the processor. So these take none, and their callers are inlined.
+    Value create_blank(Location where);
+    Value floating(Op op, Type type, uint8_t detail, uint64_t payload);
+
     uint32_t push_edge(EdgeList& list, Edge edge);
     uint32_t attach_predecessor(Block to, Edge source);
     void detach_predecessor(Edge target);

@@ -38,11 +38,11 @@ public:
     /// Of the instructions that follow.
     Location location{};
     Block block() const { return block_; }
-    Value emit(Inst inst) { return function_.append(block_, inst, location); }
+    [[gnu::always_inline]] Value emit(Inst inst) { return function_.append(block_, inst, location); }
     /// A parameter or phi, which goes before the stores that assigning earlier ones may have made.
     Value emit_at_head(Inst inst);
 
-    Temporary temporary(Name name) { return temporaries_.intern(name); }
+    Temporary temporary(const Name& name) { return temporaries_.intern(name); }
     Value read(const Operand& operand, Type wanted) {
         if (operand.kind == Operand::Kind::Bits) return function_.constant(wanted, operand.payload);
         if (operand.kind == Operand::Kind::Address) return convert(static_cast<Value>(operand.payload), wanted);
@@ -62,7 +62,7 @@ public:
     /// For the result of a line with an error: its uses cause no more.
     void excuse(Temporary temporary) { temporaries_[temporary].is_excused = true; }
 
-    Label label(Name name) { return labels_.intern(name); }
+    Label label(const Name& name) { return labels_.intern(name); }
     /// Starts a block, other than the first, that the one before may fall into.
     void open_block(bool falls_through);
     void define(Label label, Location where);

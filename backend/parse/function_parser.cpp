@@ -64,12 +64,13 @@ private:
 
     // Types and operands.
 
-    AbiType read_abi_type() {
-        if (Type type = type_named(cursor_.peek()); type != Type::None && !is(NamePart, cursor_.peek(1))) {
-            cursor_.skip(1);
-            return {type};
-        }
-        return read_rare_abi_type();
+    bool at_base_type() const { return type_named(cursor_.peek()) != Type::None && !is(NamePart, cursor_.peek(1)); }
+
+    [[gnu::always_inline]] AbiType read_abi_type() {
+        if (!at_base_type()) return read_rare_abi_type();
+        Type type = type_named(cursor_.peek());
+        cursor_.skip(1);
+        return {type};
     }
 
     AbiType read_rare_abi_type() {
@@ -272,9 +273,10 @@ private:
         result_ = body_.temporary(cursor_.read_name('%'));
         cursor_.expect('=');
         Location type_location = cursor_.location();
+        bool is_base_type = at_base_type();
         AbiType type = read_abi_type();
         const Mnemonic& mnemonic = read_mnemonic();
-        if (mnemonic.op != Op::Call && (!mnemonic.can_give(type.type) || type != AbiType{type.type}))
+        if (mnemonic.op != Op::Call && (!is_base_type || !mnemonic.can_give(type.type)))
             check_odd_result(mnemonic, type, type_location);
         bool is_phi = mnemonic.op == Op::Phi;
         if (is_phi && stage_ == Stage::Instructions)
@@ -287,7 +289,7 @@ private:
     }
 
     /// As in QBE, a store may be given a result, which holds nothing.
-    void check_odd_result(const Mnemonic& mnemonic, AbiType type, Location location) {
+    void check_odd_result(const Mnemonic& mnemonic, const AbiType& type, Location location) {
         std::string name = quote(mnemonic.name.text);
         if (type != AbiType{type.type})
             throw Problem{location, "only a call gives a sub-word or an aggregate", join(letter_of(type.type))};
@@ -309,34 +311,34 @@ private:
     /// One with one or two operands.
     Value read_operation(const Mnemonic& mnemonic, Type type) {
         Operand first = read_operand();
-        Inst inst{mnemonic.op, type, mnemonic.detail, 0, {body_.read(first, mnemonic.operand_type(0, type))}};
+        Value left = body_.read(first, mnemonic.operand_type(0, type));
+        Value right{};
         if (mnemonic.operand_count == 2) {
             if (!cursor_.accept(','))
                 cursor_.fail_expecting(join("',' and the second operand of ", quote(mnemonic.name.text)));
-            inst.args[1] = read_value(mnemonic.operand_type(1, type));
+            right = read_value(mnemonic.operand_type(1, type));
         }
         if (cursor_.peek() == ',') skip_extra_operands(mnemonic);
+        auto width = static_cast<Width>(mnemonic.detail);
         switch (mnemonic.op) {
-        case Op::Copy: return inst.args[0];
+        case Op::Copy: return left;
         case Op::Load:
-            if (inst.access_size() == size_of(type)) inst.detail = raw(Width::Full);
-            break;
-        case Op::Compare:
-            inst.type = Type::Word;
-            if (type == Type::Long) inst = Inst::extend(type, Width::Unsigned32, body_.emit(inst));
-            break;
-        case Op::Allocate: return allocate(first, inst.args[0], mnemonic.detail);
+            return body_.emit(Inst::load(type, size_of(width, type) == size_of(type) ? Width::Full : width, left));
+        case Op::Compare: {
+            Value truth = body_.emit(Inst::compare(static_cast<Condition>(mnemonic.detail), left, right));
+            return type == Type::Long ? body_.emit(Inst::extend(type, Width::Unsigned32, truth)) : truth;
+        }
+        case Op::Allocate: return allocate(first, left, mnemonic.detail);
         case Op::Store:
-            body_.emit(Inst::store(mnemonic.operands[0], inst.width(), inst.args[1], inst.args[0]));
+            body_.emit(Inst::store(mnemonic.operands[0], width, right, left));
             return type == Type::None ? none<Value> : function_.undefined(type);
         case Op::VaStart:
             if (!function_.signature.is_variadic())
                 throw Problem{body_.location, "'vastart' needs a function whose parameters end in '...'"};
-            body_.emit(Inst::make(Op::VaStart, Type::None, inst.args[0]));
+            body_.emit(Inst::make(Op::VaStart, Type::None, left));
             return type == Type::None ? none<Value> : function_.undefined(type);
-        default: break;
+        default: return body_.emit({mnemonic.op, type, mnemonic.detail, 0, {left, right}});
         }
-        return body_.emit(inst);
     }
 
     /// QBE ignores a third operand.
@@ -377,7 +379,7 @@ private:
         if (cursor_.accept(',')) cursor_.read_count("a column number", INT32_MAX);
     }
 
-    Value read_call(AbiType result) {
+    Value read_call(const AbiType& result) {
         if (is(NameStart, cursor_.peek()))
             if (Cursor after = cursor_; after.read_word(), after.peek() == '(') cursor_.read_name('$');
         values_.clear();

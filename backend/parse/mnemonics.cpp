@@ -161,7 +161,7 @@ constexpr Slip slips[] = {
 
 std::span<const Mnemonic> all_mnemonics() { return mnemonics; }
 
-const Mnemonic* find_mnemonic(Name name) {
+const Mnemonic* find_mnemonic(const Name& name) {
     for (uint32_t probe = name.home(bucket_bits); buckets[probe] != no_row; ++probe)
         if (mnemonics[buckets[probe]].name == name) return &mnemonics[buckets[probe]];
     return nullptr;

@@ -47,7 +47,7 @@ struct Mnemonic {
 std::span<const Mnemonic> all_mnemonics();
 
 /// Null if there is none.
-const Mnemonic* find_mnemonic(Name name);
+const Mnemonic* find_mnemonic(const Name& name);
 
 /// The error for a word that is no instruction, with what to write instead.
 Problem unknown_mnemonic(std::string_view word, Location location);

@@ -31,7 +31,7 @@ struct Name {
     }
     /// Where to start looking in a table of 2^`bits` entries.
     constexpr uint32_t home(unsigned bits) const { return hash * 0x9e3779b97f4a7c15 >> (64 - bits); }
-    constexpr bool operator==(const Name& other) const {
+    [[gnu::always_inline]] constexpr bool operator==(const Name& other) const {
         return hash == other.hash && text.size() == other.text.size() &&
                (text.size() <= longest_exact || text == other.text);
     }
@@ -44,12 +44,12 @@ public:
         rebuild(std::bit_width(expected_count) + 1);
     }
 
-    I find(Name name) const { return bucket_of(name); }
-    [[gnu::always_inline]] I intern(Name name) {
+    I find(const Name& name) const { return bucket_of(name); }
+    [[gnu::always_inline]] I intern(const Name& name) {
         I& bucket = bucket_of(name);
         if (bucket != none<I>) return bucket;
         I index = bucket = static_cast<I>(entries_.size());
-        entries_.push({name, Info{}});
+        entries_.push({{{name.text.data(), name.text.size()}, name.hash}, Info{}});
         if (entries_.size() > mask_ / 2) [[unlikely]]
             rebuild(bits_ + 2);
         return index;
@@ -63,7 +63,7 @@ private:
         Name name;
         Info info;
     };
-    [[gnu::always_inline]] I& bucket_of(Name name) const {
+    [[gnu::always_inline]] I& bucket_of(const Name& name) const {
         uint32_t probe = name.home(bits_);
         while (buckets_[probe] != none<I> && entries_[raw(buckets_[probe])].name != name) probe = (probe + 1) & mask_;
         return buckets_[probe];

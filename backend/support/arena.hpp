@@ -56,7 +56,9 @@ public:
     void clear() { size_ = 0; }
     void resize(uint32_t size, T fill = {}) {
         if (size > capacity_) reserve(size);
-        if (size > size_) std::fill(elements_ + size_, elements_ + size, fill);
+        // With the padding: an assignment leaves it out, by two moves that overlap and so stall.
+        for (T *at = end(), *last = elements_ + size; at < last; ++at)
+            std::memcpy(static_cast<void*>(at), &fill, sizeof(T[1]));
         size_ = size;
     }
     uint32_t size() const { return size_; }

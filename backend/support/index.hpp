@@ -41,6 +41,8 @@ public:
         elements_.push_back(element);
         return static_cast<I>(elements_.size() - 1);
     }
+    /// A new last element, to be written in place.
+    T& emplace() { return elements_.emplace_back(); }
     T& operator[](I index) { return elements_[raw(index)]; }
     const T& operator[](I index) const { return elements_[raw(index)]; }
     uint32_t size() const { return static_cast<uint32_t>(elements_.size()); }
