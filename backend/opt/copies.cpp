@@ -52,7 +52,9 @@ bool join_copies(Function& function, PassContext& context) {
     if (runs.empty()) return false;
     Aliases aliases(function, context);
     bool changed = false;
-    for (auto [first, count] : runs) {
+    for (const Run& run : runs) {
+        Value first = run.first_load;
+        uint32_t count = run.count;
         const Inst load = function[first];
         const Inst store = function[function.next(first)];
         uint32_t size = count * load.access_size();
