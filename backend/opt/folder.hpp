@@ -11,6 +11,13 @@ namespace qbecc {
 
 constexpr bool is_shift(Op op) { return op >= Op::ShiftLeft && op <= Op::RotateRight; }
 
+/// The bits of another value that a shift and a mask, or two shifts, pick out.
+struct BitField {
+    Value whole;
+    uint64_t mask;
+};
+std::optional<BitField> as_bit_field(const Function& function, Value value);
+
 class Folder {
 public:
     Folder(Function& function, const TargetTraits& target, Value position = none<Value>)

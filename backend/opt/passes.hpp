@@ -54,6 +54,8 @@ bool thread_jumps(Function& function, PassContext& context);
 bool thread_constants(Function& function, PassContext& context);
 /// Turns trees of comparisons into tables, bit tests and searches.
 bool recover_switches(Function& function, PassContext& context);
+/// Turns a jump table that only picks a constant into arithmetic.
+bool make_lookups(Function& function, PassContext& context);
 /// Turns short branches into selects.
 bool convert_ifs(Function& function, PassContext& context);
 /// Turns division by a constant into multiplication.

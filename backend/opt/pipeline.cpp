@@ -69,7 +69,8 @@ constexpr unsigned unrolling_limit = 3;
 
 constexpr Pass closing_passes[] = {
     {"switches", recover_switches, FromO1}, // before a select swallows one of the tests
-    {"division", lower_division, FromO1},   // late, as a quotient's range is easier to see than a product's
+    {"lookups", make_lookups, AfterChange},
+    {"division", lower_division, FromO1}, // late, as a quotient's range is easier to see than a product's
     {"if-convert", convert_ifs, FromO1},
     {"reassociate", reassociate, FromO2},
     {"hoist", hoist_invariants, FromO1},

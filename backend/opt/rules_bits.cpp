@@ -16,17 +16,24 @@ Condition unsigned_form(Condition condition) {
 
 } // namespace
 
-Value Folder::for_zero_test(Value value) {
-    const Inst outer = function_[value];
+std::optional<BitField> as_bit_field(const Function& function, Value value) {
+    const Inst& outer = function[value];
     bool shifts = outer.op == Op::ShiftRight || outer.op == Op::ShiftRightSigned;
-    if ((!shifts && outer.op != Op::And) || !function_.is_constant(outer.args[1])) return value;
-    const Inst inner = function_[outer.args[0]];
-    if (inner.op != (shifts ? Op::ShiftLeft : Op::ShiftRight) || !function_.is_constant(inner.args[1])) return value;
+    if ((!shifts && outer.op != Op::And) || !function.is_constant(outer.args[1])) return std::nullopt;
+    const Inst& inner = function[outer.args[0]];
+    if (inner.op != (shifts ? Op::ShiftLeft : Op::ShiftRight) || !function.is_constant(inner.args[1]))
+        return std::nullopt;
     uint64_t all = mask_of(outer.type);
-    uint64_t first = function_[inner.args[1]].bits() % bit_count(outer.type);
-    uint64_t second = function_[outer.args[1]].bits();
-    uint64_t mask = (shifts ? (all << second % bit_count(outer.type) & all) >> first : second << first) & all;
-    return outer.type == Type::Word || mask <= INT32_MAX ? make(Op::And, inner.args[0], mask) : value;
+    uint64_t first = function[inner.args[1]].bits() % bit_count(outer.type);
+    uint64_t second = function[outer.args[1]].bits();
+    return BitField{inner.args[0],
+                    (shifts ? (all << second % bit_count(outer.type) & all) >> first : second << first) & all};
+}
+
+Value Folder::for_zero_test(Value value) {
+    std::optional<BitField> field = as_bit_field(function_, value);
+    bool fits = field && (function_.type_of(value) == Type::Word || field->mask <= INT32_MAX);
+    return fits ? make(Op::And, field->whole, field->mask) : value;
 }
 
 /// The value as an `And` with a constant, which a zero extension within a word also is.

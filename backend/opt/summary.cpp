@@ -69,6 +69,10 @@ uint32_t size_of(const Function& function, Value value) {
     case Op::Return: return 0;
     case Op::Blit: return 2 + std::min(function[value].number(), 64U) / 8;
     case Op::Call: return function.operands(value).size() + 1;
+    case Op::Divide:
+    case Op::DivideUnsigned:
+    case Op::Remainder:
+    case Op::RemainderUnsigned: return is_integer(function.type_of(value)) ? 4 : 1;
     case Op::Switch: return 4;
     default: return 1;
     }

@@ -70,17 +70,28 @@ std::optional<Test> read_test(const Function& function, Block block) {
     return test;
 }
 
+/// The folder tests a bit field for zero by masking it where it lies.
+bool tests_in_place(const Function& function, const Test& test, Value subject) {
+    const Inst& masked = function[test.subject];
+    if (masked.op != Op::And || test.arc.extent != 0 || test.arc.first != sign_bit_of(masked.type)) return false;
+    std::optional<BitField> field = as_bit_field(function, subject);
+    return field && masked.args[0] == field->whole && function.is_constant(masked.args[1]) &&
+           function[masked.args[1]].bits() == field->mask;
+}
+
 /// The test of a block that does nothing else, and that only its parent in the tree leads to.
 std::optional<Test> read_inner_test(const Function& function, Block block, Value subject) {
     if (function.predecessors(block).size() != 1) return std::nullopt;
     std::optional<Test> test = read_test(function, block);
-    if (!test || test->subject != subject) return std::nullopt;
+    if (!test || (test->subject != subject && !tests_in_place(function, *test, subject))) return std::nullopt;
+    Value tested = std::exchange(test->subject, subject);
     Value jump = function.terminator(block);
     Value condition = function[jump].args[0];
     for (Value value : function.instructions(block)) {
         const Inst& inst = function[value];
         bool is_offset = inst.op == Op::Add && inst.args[0] == subject && function.is_constant(inst.args[1]);
-        if (value != jump && !is_offset && (value != condition || inst.op != Op::Compare)) return std::nullopt;
+        if (value != jump && value != tested && !is_offset && (value != condition || inst.op != Op::Compare))
+            return std::nullopt;
     }
     return test;
 }

@@ -57,7 +57,9 @@ public:
                     std::optional<Counter> counter = loop.counter(value);
                     facts_[value].folds = counter && is_constant(counter->start) && is_constant(counter->step);
                 } else if (!vanishes(value, plan)) {
-                    plan.size += plan.turns * (op == Op::Branch ? 2 : 1);
+                    plan.size += plan.turns * (op == Op::Branch                                  ? 2
+                                               : op >= Op::Divide && op <= Op::RemainderUnsigned ? 4
+                                                                                                 : 1);
                 }
             }
         }
