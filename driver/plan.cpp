@@ -290,6 +290,14 @@ private:
         return {};
     }
 
+    /// Whether a linker's threads would cost more than they save.
+    bool is_small() const {
+        constexpr uint64_t small_input = 8 << 20;
+        uint64_t total = 0;
+        for (const auto& [path, size] : sizes_) total += size;
+        return total < small_input;
+    }
+
     Command linker(Link& link, Words inputs) {
         if (link.runtime == Runtime::Tiny) {
             Step& step = link.tiny.emplace(
@@ -301,7 +309,7 @@ private:
             append(inputs, installation().expand(installation().toolchain().libc.threads));
 
         link.response_file = intermediate("arguments");
-        Command command = tool(Role::Linker);
+        Command command = installation().require(Role::Linker, plan_.options.threads == 1 || is_small());
         append(command.words, {"-o", link.output.draft});
         for (const std::string& directory : invocation_.library_directories)
             command.words.push_back(directory.starts_with('=') ? "-L./" + directory : "-L" + directory);

@@ -247,9 +247,11 @@ Words Installation::expand(const Patterns& patterns, const Variables& extra) con
     return Expansion(*this, extra).expand(patterns);
 }
 
-Command Installation::command_for(const Tool& tool, std::string path) const {
+Command Installation::command_for(const Tool& tool, std::string path, bool on_one_thread) const {
     Command command{expand(tool.arguments), expand(tool.environment), expand(tool.warm_up), expand(tool.gate)};
     command.words.insert(command.words.begin(), std::move(path));
+    if (on_one_thread)
+        for (std::string& word : expand(tool.one_thread)) command.words.push_back(std::move(word));
     return command;
 }
 
@@ -260,24 +262,24 @@ Command Installation::require_chosen_linker() const {
     if (path.empty()) path = find_program(name);
     if (path.empty()) fail("cannot find the linker " + quote(name));
     const std::vector<Tool>& linkers = toolchain_.candidates(Role::Linker);
-    Command command = command_for(linkers.empty() ? Tool{} : linkers.front(), path);
+    Command command = command_for(linkers.empty() ? Tool{} : linkers.front(), path, false);
     command.gate.clear();
     return command;
 }
 
-std::optional<Command> Installation::find(Role role) const {
+std::optional<Command> Installation::find(Role role, bool on_one_thread) const {
     if (role == Role::Linker && !linker_.empty()) return require_chosen_linker();
     for (const Tool& tool : toolchain_.candidates(role)) {
         if (tool.is_native_only && !is_native_) continue;
         for (const std::string& name : expand({tool.program}))
             if (std::string path = find_program(name, tool.minimum_version); !path.empty())
-                return command_for(tool, path);
+                return command_for(tool, path, on_one_thread);
     }
     return std::nullopt;
 }
 
-Command Installation::require(Role role) const {
-    std::optional<Command> command = find(role);
+Command Installation::require(Role role, bool on_one_thread) const {
+    std::optional<Command> command = find(role, on_one_thread);
     if (!command) throw Failure{explain_missing(role)};
     return *command;
 }

@@ -21,8 +21,8 @@ public:
     bool is_native() const { return is_native_; }
 
     /// The first candidate that is installed, with its arguments.
-    std::optional<Command> find(Role role) const;
-    Command require(Role role) const;
+    std::optional<Command> find(Role role, bool on_one_thread = false) const;
+    Command require(Role role, bool on_one_thread = false) const;
     /// What `require` would fail with.
     Diagnostic explain_missing(Role role) const;
     /// What to install for a role or the C library; empty if no package is known.
@@ -49,7 +49,7 @@ private:
     void locate_libraries();
     std::string find_library_file(const std::string& name) const;
     Command require_chosen_linker() const;
-    Command command_for(const Tool& tool, std::string path) const;
+    Command command_for(const Tool& tool, std::string path, bool on_one_thread) const;
 
     Toolchain toolchain_;
     std::string linker_; ///< from `-fuse-ld=`

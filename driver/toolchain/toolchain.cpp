@@ -26,7 +26,7 @@ constexpr std::pair<std::string_view, std::string Toolchain::*> text_keys[] = {
 
 constexpr std::pair<std::string_view, Patterns Tool::*> tool_keys[] = {
     {"arguments", &Tool::arguments}, {"environment", &Tool::environment}, {"warm_up", &Tool::warm_up},
-    {"gate", &Tool::gate},           {"package", &Tool::package},
+    {"gate", &Tool::gate},           {"one_thread", &Tool::one_thread},   {"package", &Tool::package},
 };
 
 constexpr std::pair<std::string_view, Patterns CLibrary::*> library_keys[] = {

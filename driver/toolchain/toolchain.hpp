@@ -41,6 +41,7 @@ struct Tool {
     Patterns environment;
     Patterns warm_up;
     Patterns gate;
+    Patterns one_thread;
     Patterns package;
     unsigned minimum_version = 0;
     bool is_native_only = false;

@@ -97,6 +97,13 @@ TEST_F(Link, AnotherLinker) {
     fails({"-fuse-ld=absent", "hello.ssa"}, "cannot find the linker 'ld.absent'");
 }
 
+TEST_F(Link, OnlyALargeLinkHasThreads) {
+    write("large.o", std::string(9 << 20, 0));
+    EXPECT_CONTAINS(plan({"-j2", "hello.ssa"}), "--threads=1");
+    EXPECT_CONTAINS(plan({"-j1", "large.o"}), "--threads=1");
+    EXPECT_LACKS(plan({"-j2", "large.o"}), "--threads");
+}
+
 TEST_F(Link, OptionsReachTheCCompiler) {
     write("include/value.h", "#define OTHER 2\n");
     write("value.c", "#include <value.h>\nint main(void) { int unused; return VALUE + OTHER; }\n");
