@@ -24,7 +24,7 @@ void print_column(Text& out, double number, int decimals, size_t width) {
 Observer::Observer(const Options& options, const Sink& log)
     : options_(options), log_(log),
       is_active_(options.time_passes || !options.print_after.empty() || !options.dump_stages.empty()),
-      last_(is_active_ ? Clock::now() : Clock::time_point()) {}
+      last_(is_active_ ? Clock::now() : Clock::time_point()), unmet_letters_(options.dump_stages) {}
 
 Observer::Stage& Observer::record(std::string_view name) {
     Clock::time_point now = Clock::now();
@@ -45,6 +45,7 @@ void Observer::flush() {
 Text* Observer::finish_stage(std::string_view name, std::string_view letters) {
     if (!is_active_) return nullptr;
     record(name).is_printable = true;
+    std::erase_if(unmet_letters_, [&](char letter) { return letters.find(letter) != std::string_view::npos; });
     if (options_.print_after != name && options_.print_after != "all" &&
         letters.find_first_of(options_.dump_stages) == std::string_view::npos)
         return nullptr;
@@ -74,6 +75,7 @@ void Observer::finish() {
 }
 
 std::string Observer::complaint() const {
+    if (!unmet_letters_.empty()) return join("no stage that ran has the letter ", quote(unmet_letters_.substr(0, 1)));
     if (options_.print_after.empty() || options_.print_after == "all") return {};
     std::string names;
     for (const Stage& stage : stages_) {

@@ -18,7 +18,7 @@ public:
     void finish_step(std::string_view name);
     /// Writes what is left of the log, and the times.
     void finish();
-    /// Why `print_after` printed nothing, if it named no stage that ran.
+    /// Why `print_after` or a letter printed nothing, if it named no stage that ran.
     std::string complaint() const;
 
 private:
@@ -36,6 +36,7 @@ private:
     const Sink& log_;
     bool is_active_;
     Clock::time_point last_;
+    std::string unmet_letters_;
     std::vector<Stage> stages_; ///< in the order of their first runs
     Text text_;
 };

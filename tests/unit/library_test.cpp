@@ -87,6 +87,10 @@ TEST(Library, PrintsStagesAndTimesToTheLog) {
         options.dump_stages = letter;
         EXPECT_TRUE(has(run(options, output), "# after ")) << letter;
     }
+    Options unoptimised;
+    unoptimised.level = Level::O0;
+    unoptimised.dump_stages = "PF";
+    EXPECT_TRUE(has(run(unoptimised, output), "warning: no stage that ran has the letter 'F'"));
     EXPECT_EQ(output, "");
     Options options;
     options.print_after = "parse";
