@@ -3,16 +3,52 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/emit/llvm_labels.hpp"
 #include "ir/verbatim.hpp"
 
 namespace qbecc {
 
 namespace {
 
-void enter_section_as_written(const SymbolInfo& info, Text& out) {
+/// The other flags that assemblers know need arguments, which IL cannot give. GNU's ignores them, and LLVM's fails.
+constexpr std::string_view elf_flags = "awxeSTR";
+constexpr std::string_view idle_elf_flags = "MGod";
+
+/// In a fixed order.
+std::string elf_flags_of(const SymbolInfo& info) {
+    for (char flag : info.section_flags)
+        if (elf_flags.find(flag) == elf_flags.npos && idle_elf_flags.find(flag) == idle_elf_flags.npos)
+            throw InputError{info.location, "a section's flags are letters out of '" + std::string(elf_flags) + "'"};
+    std::string flags;
+    for (char flag : elf_flags)
+        if (info.section_flags.find(flag) != elf_flags.npos) flags += flag;
+    return flags;
+}
+
+void enter_elf_section(const SymbolInfo& info, Text& out) {
     write_section_name(info.section, out);
-    if (!info.section_flags.empty()) out << ",\"" << info.section_flags << '"';
+    if (!info.section_flags.empty()) out << ",\"" << elf_flags_of(info) << '"';
     out << '\n';
+}
+
+void check_elf_sections(const Module& module) {
+    std::vector<const SymbolInfo*> flagged;
+    for (const SymbolInfo& info : module.symbols) {
+        std::string_view family = family_of(info.section);
+        if (info.kind == SymbolKind::Function && (family == ".bss" || family == ".tbss"))
+            throw InputError{info.location, "a function cannot be in a section that holds only zeros"};
+        if (!info.section_flags.empty()) flagged.push_back(&info);
+    }
+    std::ranges::stable_sort(flagged, {}, &SymbolInfo::section);
+    for (size_t i = 1; i < flagged.size(); ++i)
+        if (flagged[i]->section == flagged[i - 1]->section &&
+            elf_flags_of(*flagged[i]) != elf_flags_of(*flagged[i - 1]))
+            throw InputError{flagged[i]->location, "another definition gives this section the flags '" +
+                                                       std::string(flagged[i - 1]->section_flags) + "'"};
+}
+
+bool is_public(const SymbolInfo& info) {
+    return info.kind == SymbolKind::Undefined || info.is_exported || info.is_common;
 }
 
 void describe_elf_symbol(const SymbolInfo& info, std::string_view spelling, Text& out) {
@@ -54,7 +90,7 @@ const ObjectFormat elf_format{
     .literals = ".section .rodata.cst8,\"aM\",@progbits,8\n",
     .tables = ".section .rodata\n",
     .ending = ".section .note.GNU-stack,\"\",@progbits\n",
-    .enter_named_section = enter_section_as_written,
+    .enter_named_section = enter_elf_section,
     .describe_symbol = describe_elf_symbol,
     .taken_names = elf_taken_names,
     .support_names = elf_support_names,
@@ -135,6 +171,14 @@ bool is_thread_data(const SymbolInfo& info) {
     return info.is_thread_local || family == ".tdata" || family == ".tbss" || has_flag;
 }
 
+void refuse_public_labels(const Module& module, std::string_view start) {
+    for (const SymbolInfo& info : module.symbols)
+        if (info.name.starts_with(start) && is_public(info))
+            throw InputError{info.location, "on this target, a name that starts with '" +
+                                                std::string(without_mark(start)) +
+                                                "' must be defined in this file, and not exported"};
+}
+
 void write_section_name(std::string_view name, Text& out) {
     std::string_view quote = is_plain(name) ? "" : "\"";
     out << ".section " << quote << name << quote;
@@ -142,6 +186,9 @@ void write_section_name(std::string_view name, Text& out) {
 
 Assembly::Assembly(const ObjectFormat& format, const Module& module, const Options& options)
     : format_(format), module_(module), options_(options), label_prefix_(unused_prefix(format, module)) {
+    if (format.kind == ObjectFormat::Kind::Elf) check_elf_sections(module);
+    if (format.kind == ObjectFormat::Kind::MachO)
+        refuse_public_labels(module, verbatim_mark + std::string(format.private_prefix));
     // The assembler gives each section a symbol of the same name, and `.` is the current address.
     std::vector<std::string_view> sections(format.taken_names.begin(), format.taken_names.end());
     for (const SymbolInfo& info : module.symbols)
@@ -158,9 +205,8 @@ void Assembly::spell(Symbol symbol, std::span<const std::string_view> sections) 
     std::string_view prefix = is_verbatim(info.name) ? "" : format_.symbol_prefix;
     auto start = static_cast<uint32_t>(spellings_.size());
     bool is_section = prefix.empty() && std::ranges::binary_search(sections, name);
-    bool is_private = info.kind != SymbolKind::Undefined && !info.is_exported && !info.is_common;
     bool is_needed = std::ranges::find(format_.support_names, name) != format_.support_names.end();
-    if (is_private && (is_section || is_needed || !is_quotable(name)))
+    if (!is_public(info) && (is_section || is_needed || !is_quotable(name)))
         spellings_ << label_prefix_ << 's' << raw(symbol);
     else if (is_plain(name) && !is_section && !(prefix.empty() && is_like_a_register(name)))
         spellings_ << prefix << name;

@@ -1,4 +1,5 @@
 // LoongArch: the 64-bit base instructions and doubles, with the LP64D convention and the normal code model.
+#include "codegen/emit/llvm_labels.hpp"
 #include "target/risc/risc.hpp"
 
 namespace qbecc::risc {
@@ -148,8 +149,13 @@ constexpr TargetTraits traits{
     .has_tail_calls = true,
 };
 
+std::unique_ptr<ModuleGenerator> make_generator(const Module& module, const Options& options, const DebugLines* lines) {
+    refuse_public_labels(module, elf_format.private_prefix);
+    return native_generator<machine>(module, options, lines);
+}
+
 } // namespace
 
-constinit const Target la64_target{"loongarch64-linux-gnu", "la64", traits, native_generator<machine>};
+constinit const Target la64_target{"loongarch64-linux-gnu", "la64", traits, make_generator};
 
 } // namespace qbecc::risc
