@@ -16,6 +16,7 @@ namespace qbecc {
 namespace {
 
 constexpr uint32_t max_streams = 16;
+constexpr uint32_t max_counters = 16;         ///< that may serve as recurrences
 constexpr uint32_t registers_per_pointer = 3; ///< new pointers may take one register in this many
 constexpr uint8_t least_conditional_work = 3; ///< that earns a pointer for an access that some turns skip
 constexpr unsigned max_scale_shift = 3;
@@ -170,7 +171,8 @@ private:
         if (has_scaled_index()) {
             for (Value extension : extensions_) replace_extension(extension);
             for (Value phi : function_.phis(loop_->header))
-                if (motions_.of(phi) != nullptr && function_.type_of(phi) == Type::Long)
+                if (motions_.of(phi) != nullptr && function_.type_of(phi) == Type::Long &&
+                    recurrences_.size() < max_counters)
                     recurrences_.push({{version_of(phi), *motions_.of(phi)}});
         }
         for (Value access : accesses_) needs_counter_ |= !rewrite_access(access);
@@ -255,6 +257,7 @@ private:
             return one.motion.base == motion.base && one.motion.step == motion.step;
         });
         if (twin == recurrences_.end()) {
+            if (recurrences_.size() == max_counters) return;
             int64_t offset = 0;
             std::optional<Counter> counter = loop_->counter_near(function_[extension].args[0], offset);
             if (!counter || is_widened(*counter) || motions_.of(counter->phi)->offset + offset != motion.offset) return;

@@ -100,6 +100,10 @@ def counted(body: Body, most_turns: int, fill: Callable[[Counter], None]) -> Non
         body.emit(inside)
         counter = Counter(base, body.read(variable), values)
         body.counters.append(counter)
+        if dice.chance(0.2):  # a bounds check, or a division, that the counter's range may settle
+            name = dice.pick((f"cult{base}", f"cult{base}", f"cuge{base}", f"csge{base}", "div", "rem"))
+            right = dice.pick((bound, bound, 0, 4)) if name[0] == "c" else dice.pick((3, 4))
+            body.observe(base, body.let(base, f"{name} {counter.name}, {right}"))
         body.exits += [onward, end]
         fill(counter)
         body.emit(onward)

@@ -292,14 +292,15 @@ def switch(body: Body) -> None:
     dice = body.dice
     base, span, stride = dice.pick("wwwl"), dice.pick((4, 8, 8, 16)), dice.pick((1, 1, 1, 1, 3, 1000))
     lowest = dice.pick((0, 0, 1, -3, 97, integer_constant(dice, base) - 2))
-    field = body.let(base, f"shr {expression(body, base, 1)}, {dice.pick((0, 0, 3, 8))}")
+    source = "%hash" if dice.chance(0.6) else expression(body, base, 1)  # the hash is seldom a constant
+    field = body.let(base, f"shr {source}, {dice.pick((0, 0, 3, 8))}")
     value = body.let(base, f"and {field}, {dice.pick((span - 1, span - 1, 2 * span - 1, -1))}")
     value = body.let(base, f"add {body.let(base, f'mul {value}, {stride}')}, {signed(lowest, 64)}")
-    arms, (join,) = [body.fresh("@case") for _ in range(dice.between(2, 6))], body.labels("join")
+    arms, (join,) = [body.fresh("@case") for _ in range(dice.between(2, 8))], body.labels("join")
     numbers = [signed(lowest + index * stride, 64) for index in range(span) if dice.chance(0.8)]
     dispatch(body, base, value, [(number, dice.pick(arms)) for number in numbers], arms[-1])
 
-    result, only_constants, arrivals = dice.pick("wwld"), dice.chance(0.3), []
+    result, only_constants, arrivals = dice.pick("wwld"), dice.chance(0.4), []
     largest = dice.pick((0, 3, 200, 60_000)) if result in BITS else 0
     for arm in arms:
         with body.scope():
@@ -309,7 +310,7 @@ def switch(body: Body) -> None:
             if arm == arms[-1] or dice.chance(0.8):  # else it falls through
                 outcome = constant(dice, result) if only_constants else body.settled(result, operand(body, result, 0))
                 if only_constants and largest:
-                    outcome = str(dice.between(-1, largest))
+                    outcome = str(dice.between(0, largest) - largest // 3)
                 arrivals.append(f"{body.here()} {outcome}")
                 body.emit(f"jmp {join}")
     body.emit(join)
@@ -367,6 +368,6 @@ SIMPLE_STATEMENTS: list[tuple[int, Statement]] = [
     (1, access_by_call), (6, call), (1, early_exit),
 ]
 COMPOUND_STATEMENTS: list[tuple[int, Statement]] = [
-    (6, branch), (2, switch), (1, pressure), (1, escape), (1, inner_arena), (1, partly_assigned),
+    (6, branch), (3, switch), (1, pressure), (1, escape), (1, inner_arena), (1, partly_assigned),
     (2, short_circuit), (2, merged_slots),
 ]
