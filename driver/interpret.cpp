@@ -48,11 +48,17 @@ RunResult call_main(std::span<const Source> sources, Words arguments) {
 int interpret(const Invocation& invocation, Report& report) {
     for (const Input& input : invocation.inputs)
         if (input.is_file() && !input.is_il())
-            fail("the interpreter runs only IL, which " + quote(input.text) + " is not");
+            fail("the interpreter runs only IL, which " + quote(input.text) + " is not", naming_hint);
     if (invocation.stage != Stage::Link || !invocation.output.empty()) fail("the interpreter writes no file");
     std::vector<Source> sources = read_sources(invocation);
     if (sources.empty()) fail("no input files");
 
+    if (invocation.is_verbose || invocation.is_dry_run) {
+        Words names;
+        for (const Source& source : sources) names.push_back(source.name);
+        print_to_error("[interpret " + join(names, " ") + "]\n");
+        if (invocation.is_dry_run) return 0;
+    }
     if (invocation.options.warnings) {
         Result checked = check(sources, invocation.options);
         report.add(std::move(checked.diagnostics));

@@ -115,9 +115,7 @@ private:
             if (!input.is_file()) continue;
             bool is_used = input.is_il() || (input.language == Language::C && stage_ == Stage::Assembly) ||
                            (input.is_source() && stage_ == Stage::Object);
-            if (!is_used)
-                fail(quote(input.text) + " is not used at this stage, as it is not IL",
-                     "IL files end in .ssa or .qbe; put '-x qbe' before any other");
+            if (!is_used) fail(quote(input.text) + " is not used at this stage, as it is not IL", naming_hint);
             if (groups.empty() || !invocation_.is_qbe) groups.emplace_back();
             groups.back().push_back(input);
         }

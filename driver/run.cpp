@@ -60,6 +60,9 @@ public:
         feed(tail);
         flush();
         Ending ending = process_.wait();
+        if (!ending.succeeded())
+            if (auto errors = explain_local_names(process_.heard(), sources); !errors.empty())
+                return {false, std::move(errors)};
         log(process_.heard());
         require_success(ending, step_.tool);
         if (!is_reading_) blame(step_.tool, "stopped reading its input");

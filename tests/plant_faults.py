@@ -54,7 +54,7 @@ def update_copy() -> None:
 
 def build_and_fuzz(fuzzer: str, on: str, count: int) -> Outcome:
     must_succeed("cmake", "--build", COPY / "build", "--target", "qbecc")
-    options = ["-j1", "--on", on, "--count", str(count), "--findings", "1"]
+    options = ["-j1", "--on", on, "--count", str(count), "--findings", "1", "--no-shrinking"]
     return run([sys.executable, TESTS / fuzzer, "--qbecc", COPY / "build/bin/qbecc", *options], timeout=LONG_ENOUGH)
 
 
@@ -65,8 +65,8 @@ def try_fault(fault: Fault, count: int) -> tuple[bool, str]:
     if text.count(fault.right) != 1:
         return False, f"out of date: {fault.file} does not hold its text exactly once"
     path.write_text(text.replace(fault.right, fault.wrong))
-    found = re.search(r"^FAIL (.*)\n(.*)", build_and_fuzz(fault.fuzzer, fault.on, count).out, re.M)
-    return (True, f"caught by {found[1]}\n{found[2]}") if found else (False, f"MISSED by {count} seeds")
+    found = re.search(r"^FAIL (.*)", build_and_fuzz(fault.fuzzer, fault.on, count).out, re.M)
+    return (True, f"caught by {found[1]}") if found else (False, f"MISSED by {count} seeds")
 
 
 def main() -> int:

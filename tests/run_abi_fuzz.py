@@ -8,6 +8,7 @@ A failing signature is shrunk, and saved as an IL file test with its C driver.
 """
 
 import argparse
+import re
 import shutil
 import sys
 import tempfile
@@ -21,6 +22,7 @@ from harness.macos import with_stand_in
 
 # Optimised code trusts the extension of its arguments, and keeps values in the registers that a callee must save.
 C_FLAGS = ["-O1", "-w", "-Wno-psabi", "-ffreestanding", "-fno-strict-aliasing", "-fno-stack-protector"]
+CRASH = re.compile("internal compiler error|error in backend|PLEASE submit a bug report")  # gcc's, and clang's two
 
 
 def c_compilers(qbecc: Compiler, target: Target) -> dict[str, list[str]]:
@@ -60,6 +62,8 @@ class Fuzzer:
             for path, text in zip((il, c), sources(signatures)):
                 path.write_text(text)
             outcome = run([*c_compiler, "-c", c, "-o", compiled])
+            if outcome.status != 0 and CRASH.search(outcome.err):
+                return self.without_crashes(place, signatures)
             if outcome.status != 0:
                 return "C compiler", outcome
             for level in self.levels:
@@ -67,6 +71,14 @@ class Fuzzer:
                 if outcome.status != 0 or outcome.out:
                     return level, outcome
         return None
+
+    def without_crashes(self, place: str, signatures: Sequence[Signature]) -> tuple[str, Outcome] | None:
+        """Skips the signatures that crash the C compiler, and tries the rest."""
+        if len(signatures) == 1:
+            print(f"skipped seed {signatures[0].seed} [{place}]: the C compiler crashes on it", flush=True)
+            return None
+        half = len(signatures) // 2
+        return self.first_failure(place, signatures[:half]) or self.first_failure(place, signatures[half:])
 
     def check(self, seeds: Sequence[int]) -> list[Finding]:
         """At most one finding for each place."""

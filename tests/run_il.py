@@ -21,7 +21,7 @@ from harness.macos import with_stand_in
 
 
 def find_files(name: str) -> list[Path]:
-    for path in Path(name), TESTS / "il" / name, TESTS / "il" / f"{name}.ssa":
+    for path in TESTS / "il" / name, TESTS / "il" / f"{name}.ssa", Path(name):
         files = [path] if path.is_file() else sorted(path.rglob("*.ssa"))
         if files:
             return files

@@ -95,6 +95,17 @@ def names_for_the_linker(work: Workshop) -> None:
             run_if_possible(work, defining, using, *assembler)
 
 
+def names_like_local_labels(work: Workshop) -> None:
+    """An assembler takes them, or else they are refused at their place."""
+    name = '$"Lx"' if "apple" in work.target.triple else "$.Lx"
+    for text in f"export data {name} = {{ w 1 }}", f"export data $user = {{ l {name} }}":
+        source = work.write("local.ssa", text)
+        for assembler in work.assemblers():
+            outcome = work.qbecc(work.target.option, "-c", source, *assembler, "-o", work.folder / "local.o")
+            if outcome.status != 0 and not re.match(r".*local.ssa:1:\d+: error: ", outcome.err):
+                raise Failed(f"{text}: {outcome.summary()}")
+
+
 def strings(work: Workshop) -> None:
     every_byte = "".join(f"\\{byte:03o}" for byte in range(256))
     text = '"\n.error "no"\n/* ; # \\'
@@ -139,7 +150,7 @@ def debug_files_and_paths(work: Workshop) -> None:
         expect_equal("files lost", [file for file in wanted if encode(file) + b"\0" not in built], [])
 
 
-CHECKS = [private_names, names_for_the_linker, strings, sections, debug_files_and_paths]
+CHECKS = [private_names, names_for_the_linker, names_like_local_labels, strings, sections, debug_files_and_paths]
 
 if __name__ == "__main__":
     sys.exit(run_checks(__doc__, {check: NATIVE for check in CHECKS}))

@@ -40,8 +40,10 @@ std::optional<TinyRuntime> tiny_runtime(std::string_view triple) {
     for (auto [system, folder] : layers) {
         if (triple.find(system) == std::string_view::npos) continue;
         bool passes_list_address = triple.starts_with("x86_64-linux") || triple.starts_with("aarch64-linux");
-        const RuntimeFile* assembly = find_file(folder, std::string(triple.substr(0, triple.find('-'))) + ".s");
-        return TinyRuntime{runtime_sources(folder, passes_list_address), assembly ? assembly->text : ""};
+        std::string assembly;
+        for (std::string_view stem : {triple.substr(0, triple.find('-')), std::string_view("calls")})
+            if (const RuntimeFile* file = find_file(folder, std::string(stem) + ".s")) assembly += file->text;
+        return TinyRuntime{runtime_sources(folder, passes_list_address), std::move(assembly)};
     }
     return std::nullopt;
 }

@@ -113,6 +113,8 @@ private:
     [[noreturn]] void fail_on_definition() {
         Speller speller(leading_token(next().rest()));
         for (std::string_view word : opening_words) speller.consider(word);
+        if (Location location = next().location(); next().accept_word("extern"))
+            throw Problem{location, "IL has no declarations: use the name, and the linker finds it"};
         if (next().accept_word("file")) throw Problem{next().location(), "'file' is now spelt 'dbgfile'"};
         try {
             next().fail_expecting("'function', 'data' or 'type'");

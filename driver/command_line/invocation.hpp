@@ -18,6 +18,9 @@ enum class Language {
     LinkerArgument,
 };
 
+/// A note for an input that may be IL under another name.
+constexpr const char* naming_hint = "IL files end in .ssa or .qbe; put '-x qbe' before any other";
+
 struct Input {
     std::string text; ///< a path, a library's name or an argument
     Language language = Language::Il;

@@ -132,6 +132,9 @@ void set_function(Use& use) {
 }
 
 void set_dumps(Use& use) {
+    // `qbe` ignores letters that it does not know.
+    if (!use.invocation.is_qbe && use.value.find_first_not_of("PMNCFAILSR") != std::string::npos)
+        fail("'-d' does not take " + quote(use.value), "the letters are PMNCFAILSR");
     use.stop_at(Stage::Dump);
     use.options.dump_stages += use.value;
 }
@@ -302,6 +305,8 @@ void conclude(Use& use, Words after_dashes) {
         if (invocation.inputs.empty()) add_input(use, "-");
         if (invocation.output.empty()) invocation.output = "-";
     }
+    if (invocation.goal == Goal::Build && invocation.is_verbose && invocation.inputs.empty())
+        invocation.goal = Goal::Version;
     if (use.wants_mach_o) use.options.target = apple_twin(use.options.target);
     if (use.is_quiet) use.options.warnings = false;
 

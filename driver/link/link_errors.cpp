@@ -61,6 +61,8 @@ LinkProblems read_linker_messages(std::string_view messages, std::string_view ta
         size_t mark = line.find(error_mark);
         if (mark == std::string::npos || line.starts_with(">>>")) continue;
         std::string_view message = std::string_view(line).substr(mark + error_mark.size());
+        if (size_t end = message.find(": unknown directive: "); end != std::string_view::npos)
+            problems.unreadable.emplace_back(message.substr(0, message.rfind(':', end - 1)));
         problems.has_others |= !take(message, "undefined symbol: ", problems.undefined) &&
                                !take(message, "duplicate symbol: ", problems.duplicate) &&
                                !message.starts_with("too many errors");
@@ -83,7 +85,26 @@ Explanation explain(const LinkProblems& problems, std::span<const Source> source
     Explanation explanation{.errors = {}, .is_complete = !problems.has_others && !mentions.empty()};
     for (const std::string& name : problems.duplicate) explain_duplicate(name, mentions[name], explanation);
     for (const std::string& name : problems.undefined) explain_undefined(name, mentions[name], link, explanation);
+    for (const std::string& path : problems.unreadable)
+        explanation.errors.push_back(
+            make_error({}, quote(path) + " is not an object, library or linker script for this target", naming_hint));
     return explanation;
+}
+
+std::vector<Diagnostic> explain_local_names(std::string_view assembler_messages, std::span<const Source> sources) {
+    auto says = [&](const std::string& text) { return assembler_messages.find(text) != std::string_view::npos; };
+    std::vector<Diagnostic> errors;
+    for (const LinkSymbol& symbol : list_symbols(sources)) {
+        const std::string& name = symbol.name;
+        if (!name.starts_with(".L")) continue;
+        if (!is_definition(symbol) && (says("symbol " + name + "\n") || says(quote(name))))
+            errors.push_back(make_error(symbol.place, "undefined symbol " + in_il(name),
+                                        "with llvm-mc, a name that starts like a local label stays within its file"));
+        else if (symbol.is_exported && says("non-local symbol required") && says(".globl " + name + "\n"))
+            errors.push_back(make_error(symbol.place, "llvm-mc cannot export " + in_il(name),
+                                        "it takes the name for a local label; start it in another way"));
+    }
+    return errors;
 }
 
 } // namespace qbecc::driver

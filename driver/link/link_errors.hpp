@@ -1,4 +1,4 @@
-// The linker's complaints, retold in terms of the IL.
+// The linker's and the assembler's complaints, retold in terms of the IL.
 #pragma once
 
 #include "plan.hpp"
@@ -10,6 +10,7 @@ namespace qbecc::driver {
 struct LinkProblems {
     Words undefined;
     Words duplicate;
+    Words unreadable; ///< files that it took for scripts, and could not read as such
     bool has_others = false;
 };
 
@@ -23,5 +24,8 @@ struct Explanation {
 
 /// Each source is a module of its own.
 Explanation explain(const LinkProblems& problems, std::span<const Source> sources, const Link& link);
+
+/// Where llvm-mc stands in for GNU as, it keeps `.L` names from the linker. Gives an error for each that it refused.
+std::vector<Diagnostic> explain_local_names(std::string_view assembler_messages, std::span<const Source> sources);
 
 } // namespace qbecc::driver

@@ -18,19 +18,9 @@ __linux_set_thread_data:
 	msr tpidr_el0, x0
 	ret
 
-.macro linux_call name, number
-	.globl __linux_\name
-__linux_\name:
-	mov x8, \number
+/* The body of each function in calls.s. */
+.macro system_call x86_64, generic
+	mov x8, \generic
 	svc 0
 	ret
 .endm
-
-	linux_call read, 63
-	linux_call write, 64
-	linux_call ioctl, 29
-	linux_call mmap, 222
-	linux_call munmap, 215
-	linux_call getpid, 172
-	linux_call kill, 129
-	linux_call exit_group, 94

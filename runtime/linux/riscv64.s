@@ -27,19 +27,9 @@ __tls_get_addr:
 	add a0, a0, tp
 	ret
 
-.macro linux_call name, number
-	.globl __linux_\name
-__linux_\name:
-	li a7, \number
+/* The body of each function in calls.s. */
+.macro system_call x86_64, generic
+	li a7, \generic
 	ecall
 	ret
 .endm
-
-	linux_call read, 63
-	linux_call write, 64
-	linux_call ioctl, 29
-	linux_call mmap, 222
-	linux_call munmap, 215
-	linux_call getpid, 172
-	linux_call kill, 129
-	linux_call exit_group, 94

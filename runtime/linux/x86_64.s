@@ -17,20 +17,10 @@ __linux_set_thread_data:
 	syscall
 	ret
 
-.macro linux_call name, number
-	.globl __linux_\name
-__linux_\name:
+/* The body of each function in calls.s. */
+.macro system_call x86_64, generic
 	movq %rcx, %r10
-	movl $\number, %eax
+	movl $\x86_64, %eax
 	syscall
 	ret
 .endm
-
-	linux_call read, 0
-	linux_call write, 1
-	linux_call ioctl, 16
-	linux_call mmap, 9
-	linux_call munmap, 11
-	linux_call getpid, 39
-	linux_call kill, 62
-	linux_call exit_group, 231

@@ -62,10 +62,29 @@ TEST_F(CommandLine, BadOptionsSayWhatIsWrong) {
     fails({"hello.ssa", "-O9"}, "'-O' does not take '9'");
     fails({"hello.ssa", "--runtime=glibc"}, "the choices are libc, tiny, none");
     fails({"hello.ssa", "-t", "vax"}, "x86_64-linux-gnu (amd64_sysv)");
+    fails({"hello.ssa", "-dPZ"}, "the letters are PMNCFAILSR");
     fails({"hello.ssa", "--exec", "--interpret"}, "only one of");
     fails({"hello.ssa", "--exec", "-c"}, "'--exec' needs a program");
     fails({"hello.ssa", "-shared", "-static"}, "exclude each other");
     EXPECT_LT(fails({"hello.ssa", "--target=" + std::string(100'000, 'x')}, "unknown target").size(), 2000u);
+}
+
+TEST_F(CommandLine, TriplesMayBeSpeltAsOtherCompilersDo) {
+    EXPECT_EQ(succeeds({"--target=riscv64-unknown-linux-gnu", "-dumpmachine"}), "riscv64-linux-gnu\n");
+    EXPECT_EQ(succeeds({"--target=x86_64-w64-mingw32", "-dumpmachine"}), "x86_64-w64-windows-gnu\n");
+}
+
+TEST_F(CommandLine, VerboseAloneGivesTheVersion) { EXPECT_EQ(succeeds({"-v"}), succeeds({"--version"})); }
+
+TEST_F(CommandLine, ADryRunInterpretsNothing) {
+    Outcome outcome = attempt({"-###", "hello.ssa", "--interpret"});
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_EQ(outcome.err, "[interpret hello.ssa]\n");
+}
+
+TEST_F(CommandLine, IlUnderAnotherNameGetsAHint) {
+    write("hello.il", hello_il);
+    for (const char* option : {"-pie", "-S", "--interpret"}) fails({"hello.il", option}, "put '-x qbe' before");
 }
 
 TEST_F(CommandLine, BadInputsSayWhatIsWrong) {

@@ -29,6 +29,7 @@ def fuzzer_command_line(description: str | None, batch: int) -> argparse.Argumen
     add("-O", dest="levels", action="append", choices="012", help="may repeat; default: -O0 and -O2")
     add("--batch", type=int, default=batch, help=f"how many seeds share a link and a run ({batch})")
     add("--findings", type=int, default=3, help="stop after this many failures (3)")
+    add("--no-shrinking", action="store_true", help="only name the seeds that fail")
     add("--save", type=Path, help="the folder for failing cases; default: fuzz/ in qbecc's build tree")
     return parser
 
@@ -88,7 +89,7 @@ def run_campaign(
             is_new = finding.seed not in failed and len(failed) < options.findings
             print(f"FAIL seed {finding.seed} [{finding.place}]: {finding.symptom}", flush=True)
             failed.add(finding.seed)
-            if is_new:
+            if is_new and not options.no_shrinking:
                 print("    " + explain(finding).replace("\n", "\n    "), flush=True)
         if len(failed) >= options.findings:
             break

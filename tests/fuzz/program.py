@@ -20,6 +20,7 @@ HELPER_BUDGET = 1_500
 # `#` stands for the prefix.
 FIXTURES = {
     "zero": "export data #zero = { l 0 }",
+    "lent": "export data #lent = { l 0 }",
     "sink": "data #sink = { l 0 }",
     "shared": "data #shared = { l #arena0 }",
     "table": 'data #table = { b "constant\\377" -2 7, h -300 9, z 5, w 70000 -1, d d_0.1, s s_-3, l -8198552921648 }',

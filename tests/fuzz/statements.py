@@ -348,6 +348,17 @@ def escape(body: Body) -> None:
     body.emit(f"storel {old}, {shared}")
 
 
+def round_trip(body: Body) -> None:
+    """A slot whose address gets out only by a store, and comes back by a load that cannot be told to be the same."""
+    prefix, slot = body.module.prefix, body.slot(8)
+    cell = body.let("l", f"add {prefix}lent, {body.let('l', f'loadl {prefix}zero')}")
+    body.emit(f"storel {operand(body, 'l', 0)}, {slot}\nstorel {slot}, {cell}")
+    alias = body.let("l", f"loadl {prefix}lent")
+    written, read = body.dice.shuffled([slot, alias])
+    body.emit(f"storew {operand(body, 'w', 0)}, {written}")
+    body.observe("l", body.let("l", f"loadl {read}"))
+
+
 def inner_arena(body: Body) -> None:
     """A slot with a short life, which may share its space, or memory allocated on the spot."""
     if body.weight <= 8 and body.dice.chance(0.3):
@@ -365,7 +376,7 @@ def inner_arena(body: Body) -> None:
 
 SIMPLE_STATEMENTS: list[tuple[int, Statement]] = [
     (8, assignment), (6, observation), (6, store), (1, unpacked_bytes), (2, copy), (2, pointer_assignment),
-    (1, access_by_call), (6, call), (1, early_exit),
+    (1, access_by_call), (1, round_trip), (6, call), (1, early_exit),
 ]
 COMPOUND_STATEMENTS: list[tuple[int, Statement]] = [
     (6, branch), (3, switch), (1, pressure), (1, escape), (1, inner_arena), (1, partly_assigned),

@@ -10,93 +10,9 @@ namespace qbecc {
 
 namespace {
 
-/// The other flags that assemblers know need arguments, which IL cannot give. GNU's ignores them, and LLVM's fails.
-constexpr std::string_view elf_flags = "awxeSTR";
-constexpr std::string_view idle_elf_flags = "MGod";
-
-/// In a fixed order.
-std::string elf_flags_of(const SymbolInfo& info) {
-    for (char flag : info.section_flags)
-        if (elf_flags.find(flag) == elf_flags.npos && idle_elf_flags.find(flag) == idle_elf_flags.npos)
-            throw InputError{info.location, "a section's flags are letters out of '" + std::string(elf_flags) + "'"};
-    std::string flags;
-    for (char flag : elf_flags)
-        if (info.section_flags.find(flag) != elf_flags.npos) flags += flag;
-    return flags;
-}
-
-void enter_elf_section(const SymbolInfo& info, Text& out) {
-    write_section_name(info.section, out);
-    if (!info.section_flags.empty()) out << ",\"" << elf_flags_of(info) << '"';
-    out << '\n';
-}
-
-void check_elf_sections(const Module& module) {
-    std::vector<const SymbolInfo*> flagged;
-    for (const SymbolInfo& info : module.symbols) {
-        std::string_view family = family_of(info.section);
-        if (info.kind == SymbolKind::Function && (family == ".bss" || family == ".tbss"))
-            throw InputError{info.location, "a function cannot be in a section that holds only zeros"};
-        if (!info.section_flags.empty()) flagged.push_back(&info);
-    }
-    std::ranges::stable_sort(flagged, {}, &SymbolInfo::section);
-    for (size_t i = 1; i < flagged.size(); ++i)
-        if (flagged[i]->section == flagged[i - 1]->section &&
-            elf_flags_of(*flagged[i]) != elf_flags_of(*flagged[i - 1]))
-            throw InputError{flagged[i]->location, "another definition gives this section the flags '" +
-                                                       std::string(flagged[i - 1]->section_flags) + "'"};
-}
-
 bool is_public(const SymbolInfo& info) {
     return info.kind == SymbolKind::Undefined || info.is_exported || info.is_common;
 }
-
-void describe_elf_symbol(const SymbolInfo& info, std::string_view spelling, Text& out) {
-    out << ".type " << spelling << (info.kind == SymbolKind::Function ? ",@function\n" : ",@object\n");
-}
-
-constexpr std::string_view elf_taken_names[] = {
-    ".",
-    ".text",
-    ".data",
-    ".bss",
-    ".rodata",
-    ".rodata.cst8",
-    ".tdata",
-    ".tbss",
-    ".eh_frame",
-    ".note.GNU-stack",
-    ".debug_info",
-    ".debug_abbrev",
-    ".debug_line",
-    ".debug_str",
-    ".debug_line_str",
-    ".debug_aranges",
-    ".debug_ranges",
-    ".debug_rnglists",
-};
-constexpr std::string_view elf_support_names[] = {"__tls_get_addr", "_GLOBAL_OFFSET_TABLE_"};
-
-} // namespace
-
-const ObjectFormat elf_format{
-    .kind = ObjectFormat::Kind::Elf,
-    .symbol_prefix = "",
-    .private_prefix = ".L",
-    .data = ".data\n",
-    .zeros = ".bss\n",
-    .thread_data = ".section .tdata,\"awT\",@progbits\n",
-    .thread_zeros = ".section .tbss,\"awT\",@nobits\n",
-    .literals = ".section .rodata.cst8,\"aM\",@progbits,8\n",
-    .tables = ".section .rodata\n",
-    .ending = ".section .note.GNU-stack,\"\",@progbits\n",
-    .enter_named_section = enter_elf_section,
-    .describe_symbol = describe_elf_symbol,
-    .taken_names = elf_taken_names,
-    .support_names = elf_support_names,
-};
-
-namespace {
 
 bool is_plain(std::string_view name) {
     return !name.empty() && name[0] > '$' && (name[0] < '0' || name[0] > '9') &&
@@ -186,13 +102,13 @@ void write_section_name(std::string_view name, Text& out) {
 
 Assembly::Assembly(const ObjectFormat& format, const Module& module, const Options& options)
     : format_(format), module_(module), options_(options), label_prefix_(unused_prefix(format, module)) {
-    if (format.kind == ObjectFormat::Kind::Elf) check_elf_sections(module);
     if (format.kind == ObjectFormat::Kind::MachO)
         refuse_public_labels(module, verbatim_mark + std::string(format.private_prefix));
     // The assembler gives each section a symbol of the same name, and `.` is the current address.
     std::vector<std::string_view> sections(format.taken_names.begin(), format.taken_names.end());
     for (const SymbolInfo& info : module.symbols)
         if (!info.section.empty()) sections.push_back(info.section);
+    if (format.kind == ObjectFormat::Kind::Elf) elf_sections_ = settle_elf_sections(module, options.linking);
     std::ranges::sort(sections);
     names_.reserve(module.symbols.size());
     for (Symbol symbol : module.symbols.indices()) spell(symbol, sections);
@@ -231,7 +147,8 @@ void Assembly::list_files(const DebugLines& lines, Text& out) const {
     }
 }
 
-void Assembly::enter_section(const SymbolInfo& info, std::string_view usual, Text& out) const {
+void Assembly::enter_section(Symbol symbol, std::string_view usual, Text& out) const {
+    const SymbolInfo& info = module_.symbols[symbol];
     if (info.section.empty()) {
         out << usual;
         return;
@@ -241,7 +158,11 @@ void Assembly::enter_section(const SymbolInfo& info, std::string_view usual, Tex
             info.location,
             "a section's name cannot start with '%', or hold '\"', '\\', '@' or a control character, and its "
             "flags are letters"};
-    format_.enter_named_section(info, out);
+    if (format_.kind != ObjectFormat::Kind::Elf) return format_.enter_named_section(info, out);
+    const ElfSection& section = elf_sections_[symbol];
+    write_section_name(section.name, out);
+    if (!section.flags.empty()) out << ",\"" << section.flags << '"';
+    out << '\n';
 }
 
 void Assembly::write_label(Symbol symbol, Text& out) const {
@@ -254,7 +175,7 @@ void Assembly::write_label(Symbol symbol, Text& out) const {
 }
 
 void Assembly::begin_function(Symbol symbol, std::string_view alignment, Text& out) const {
-    enter_section(module_.symbols[symbol], ".text\n", out);
+    enter_section(symbol, ".text\n", out);
     out << alignment;
     write_label(symbol, out);
 }
@@ -312,9 +233,9 @@ void Assembly::define(const Data& datum, Text& out) const {
     if (format_.kind == ObjectFormat::Kind::MachO && is_thread_data(info))
         return define_by_descriptor(datum, is_zero, out);
     if (info.is_thread_local)
-        enter_section(info, is_zero ? format_.thread_zeros : format_.thread_data, out);
+        enter_section(datum.symbol, is_zero ? format_.thread_zeros : format_.thread_data, out);
     else
-        enter_section(info, is_zero ? format_.zeros : format_.data, out);
+        enter_section(datum.symbol, is_zero ? format_.zeros : format_.data, out);
     if (datum.alignment > 1) out << ".balign " << datum.alignment << '\n';
     write_label(datum.symbol, out);
     write_items(datum, out);

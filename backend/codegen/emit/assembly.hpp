@@ -24,8 +24,8 @@ struct ObjectFormat {
     std::string_view tables; ///< empty to keep jump tables with the code
     std::string_view ending;
 
-    /// Enters a definition's own section, which IL names as ELF would. The name is fit to stand between quotes.
-    void (*enter_named_section)(const SymbolInfo&, Text&);
+    /// Enters the counterpart of a section that IL names as ELF would. The name is fit to stand between quotes.
+    void (*enter_named_section)(const SymbolInfo&, Text&) = nullptr;
     /// Gives a symbol its type, where the format has such a thing.
     void (*describe_symbol)(const SymbolInfo&, std::string_view spelling, Text&) = nullptr;
     /// Names that mean something else to the assembler, such as those of the sections above.
@@ -51,6 +51,13 @@ void write_string(std::string_view bytes, Text& out);
 void write_section_name(std::string_view name, Text& out);
 /// A section's name up to its second dot: `.text` for `.text.main`.
 inline std::string_view family_of(std::string_view section) { return section.substr(0, section.find('.', 1)); }
+
+struct ElfSection {
+    std::string_view name;
+    std::string flags; ///< empty to let the name decide
+};
+/// Where each definition that names a section goes. Empty if none does.
+Pool<Symbol, ElfSection> settle_elf_sections(const Module& module, Linking linking);
 
 /// How code finds a thread-local symbol, in ELF's terms. The last takes a call.
 enum class ThreadModel : uint8_t { LocalExec, InitialExec, GeneralDynamic };
@@ -86,7 +93,7 @@ public:
 private:
     bool is_shared_library() const { return options_.linking == Linking::SharedLibrary; }
     void spell(Symbol symbol, std::span<const std::string_view> sections);
-    void enter_section(const SymbolInfo& info, std::string_view usual, Text& out) const;
+    void enter_section(Symbol symbol, std::string_view usual, Text& out) const;
     void write_label(Symbol symbol, Text& out) const;
     void write_items(const Data& datum, Text& out) const;
     void define_by_descriptor(const Data& datum, bool is_zero, Text& out) const; ///< Mach-O's thread-local data
@@ -97,6 +104,7 @@ private:
     std::string label_prefix_;
     Text spellings_;
     Pool<Symbol, Extent> names_;
+    Pool<Symbol, ElfSection> elf_sections_;
 };
 
 } // namespace qbecc

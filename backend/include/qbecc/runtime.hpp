@@ -12,7 +12,7 @@ struct TinyRuntime {
     /// To follow the program's own sources. All are libraries but the entry, which uses `main`.
     std::vector<Source> sources;
     /// To assemble with the program. Empty where the system needs none.
-    std::string_view assembly;
+    std::string assembly;
     /// The symbols that `sources` leave to `assembly`, the linker or the system all start with this, except `main` and
     /// what Windows imports.
     static constexpr std::string_view reserved_prefix = "__";
