@@ -3,6 +3,8 @@
 //
 // Blocks are taken in postorder, and a join that is left with one predecessor is absorbed, so nested choices collapse
 // from the inside out while they fit the budget.
+#include <utility>
+
 #include "opt/folder.hpp"
 #include "opt/loop_shape.hpp"
 #include "opt/passes.hpp"
@@ -32,7 +34,7 @@ public:
         uint32_t cost = work + cost_of_selects(arms);
         if (cost > max_cost || (cost > 1 && looks_predictable(function_[jump].args[0], head))) return false;
 
-        if (keeps_record(function_[jump].args[0], head, arms)) return false;
+        if (keeps_record(function_[jump].args[0], head, arms) || steers_dispatch(arms)) return false;
 
         for (const Arm& arm : arms) {
             if (arm.block == none<Block>) continue;
@@ -174,6 +176,38 @@ private:
         });
     }
 
+    /// An interpreter's conditional jump stays a branch. A select would leave its table jump to guess, and to learn
+    /// late.
+    bool steers_dispatch(const std::array<Arm, 2>& arms) {
+        Block join = arms[0].arrival.block;
+        if (loops_.innermost[join] == none<Loop>) return false;
+        if (!is_instruction_pointer_) find_instruction_pointers();
+        for (Value phi : function_.phis(join))
+            if ((*is_instruction_pointer_)[phi] && operand(phi, arms[0]) != operand(phi, arms[1])) return true;
+        return false;
+    }
+
+    /// Marks the values that say where the index of a table jump is loaded from.
+    void find_instruction_pointers() {
+        auto& is_marked = is_instruction_pointer_.emplace(context_.scratch, function_.value_count());
+        List<Value> pending(context_.scratch);
+        for (Block block : loops_.nested_order) {
+            if (function_.is_removed(block) || function_[function_.terminator(block)].op != Op::Switch) continue;
+            Value index = function_[function_.terminator(block)].args[0];
+            for (unsigned depth = 0; depth < max_index_depth && function_.block_of(index) != none<Block> &&
+                                     has(function_[index].op, OpInfo::Pure);
+                 ++depth)
+                index = function_[index].args[0];
+            if (function_[index].op == Op::Load) pending.push(function_[index].args[0]);
+        }
+        while (!pending.empty()) {
+            Value value = pending.pop();
+            Op op = function_[value].op;
+            if (std::exchange(is_marked[value], true) || (op != Op::Phi && !has(op, OpInfo::Pure))) continue;
+            for (Value source : function_.operands(value)) pending.push(source);
+        }
+    }
+
     bool is_short(Block block) const {
         Value value = function_.first_after_phis(block);
         for (uint32_t step = 0; step < max_absorbed && value != none<Value>; ++step) value = function_.next(value);
@@ -195,6 +229,7 @@ private:
     Function& function_;
     PassContext& context_;
     const Loops& loops_ = context_.flow.loops();
+    std::optional<Table<Value, bool>> is_instruction_pointer_;
 };
 
 } // namespace

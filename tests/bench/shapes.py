@@ -90,6 +90,14 @@ def diamonds(n: int) -> Lines:
     yield CLOSE
 
 
+def one_flag(n: int) -> Lines:
+    """Each test decides the next, so jump threading could make two paths of the whole function."""
+    yield OPEN + "\n%flag =w and %x, 1"
+    for i in range(n):
+        yield f"jnz %flag, @t{i}, @j{i}\n@t{i}\nstorew %x, $cells\n%x =w xor %x, {i}\n@j{i}"
+    yield CLOSE
+
+
 def loops(n: int) -> Lines:
     yield OPEN
     for i in range(n):
@@ -295,6 +303,7 @@ SHAPES = {
         Shape(50_000, slots),
         Shape(50_000, array_slots),
         Shape(50_000, diamonds),
+        Shape(50_000, one_flag),
         Shape(50_000, loops),
         Shape(50_000, cases),
         Shape(50_000, live_across_calls),
