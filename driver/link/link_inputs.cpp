@@ -17,10 +17,15 @@ TinyRuntime require_tiny_runtime(std::string_view target) {
 template <class Visit> void for_each_object(const Link& link, Visit visit) {
     for (const std::string& path : link.files) {
         std::string bytes = read_file(path);
-        if (!is_archive(bytes))
-            visit(path, bytes, false);
-        else
+        if (is_archive(bytes)) {
             for (std::string_view member : members_of(bytes)) visit(path, member, true);
+        } else if (Words members = paths_in_thin_archive(bytes); !members.empty()) {
+            std::string folder(directory_of(path));
+            for (const std::string& member : members)
+                visit(path, read_file(member.starts_with('/') ? member : folder + member), true);
+        } else {
+            visit(path, bytes, false);
+        }
     }
 }
 

@@ -5,9 +5,12 @@
 #include <unordered_set>
 #include <utility>
 
+#include "system/files.hpp"
+
 namespace qbecc::driver {
 namespace {
 
+constexpr uint64_t header_size = 60; ///< of an archive's member
 constexpr std::string_view archive_magic = "!<arch>\n";
 
 /// Cut short, or empty, if it reaches past the end.
@@ -84,7 +87,6 @@ GlobalNames names_in_coff(std::string_view bytes) {
 bool is_archive(std::string_view bytes) { return bytes.starts_with(archive_magic); }
 
 std::vector<std::string_view> members_of(std::string_view archive) {
-    constexpr uint64_t header_size = 60;
     std::vector<std::string_view> members;
     for (std::string_view rest = slice(archive, archive_magic.size()); rest.size() >= header_size;) {
         std::string_view name = rest.substr(0, 16);
@@ -101,6 +103,19 @@ std::vector<std::string_view> members_of(std::string_view archive) {
         rest = slice(rest, header_size + size + size % 2);
     }
     return members;
+}
+
+Words paths_in_thin_archive(std::string_view bytes) {
+    if (!bytes.starts_with("!<thin>\n")) return {};
+    // After the index of symbols, if there is one, comes a member with a line `PATH/` for each file.
+    std::string_view rest = slice(bytes, archive_magic.size());
+    auto size = [&] { return decimal(slice(rest, 48, 10)); };
+    if (!rest.starts_with("//")) rest = slice(rest, header_size + size() + size() % 2);
+    if (!rest.starts_with("//")) return {};
+    Words paths;
+    for (const std::string& line : split(slice(rest, header_size, size()), '\n'))
+        if (line.ends_with('/')) paths.push_back(line.substr(0, line.size() - 1));
+    return paths;
 }
 
 GlobalNames names_in_object(std::string_view bytes) {

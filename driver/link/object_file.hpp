@@ -11,6 +11,9 @@ bool is_archive(std::string_view bytes);
 /// Pieces of `archive`, without its indexes.
 std::vector<std::string_view> members_of(std::string_view archive);
 
+/// The files that a thin archive stands for, by paths that start from its folder. Empty for any other file.
+Words paths_in_thin_archive(std::string_view bytes);
+
 struct GlobalNames {
     Words defined;
     Words needed;

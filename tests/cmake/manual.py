@@ -1,4 +1,4 @@
-"""The `console` blocks of the manual: each command must succeed, and print what follows it."""
+"""The manual: each command of a `console` block must succeed and print what follows it, and each link must lead on."""
 
 import re
 import shutil
@@ -6,7 +6,23 @@ import shutil
 from workspace import PROJECT, Workspace, require
 
 
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 class Manual(Workspace):
+    def test_links(self):
+        readme, pages = PROJECT / "README.md", sorted(PROJECT.glob("docs/*.md"))
+        self.assertEqual([page.name for page in pages if f"(docs/{page.name}) |" not in readme.read_text()], [])
+        dead = []
+        for page in readme, *pages, *PROJECT.glob("samples/*/README.md"):
+            for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+                target = page.parent / path if path else page
+                if not target.exists() or anchor and anchor not in anchors_in(target):
+                    dead.append(f"{page.name}: {path}#{anchor}")
+        self.assertEqual(dead, [])
+
     def run_page(self, name):
         page = (PROJECT / "docs" / name).read_text()
         folder = self.root / name

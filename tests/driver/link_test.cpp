@@ -83,6 +83,8 @@ TEST_F(Link, TheTinyRuntimeServesObjectsAndArchives) {
     succeeds({"--runtime=tiny", "main.o", "libgreet.a", "-lm"});
     EXPECT_EQ(run({"./a.out"}).out, "hi\n");
     EXPECT_LACKS(headers("a.out"), "INTERP");
+    ASSERT_EQ(shell("mkdir lib && ar rcT lib/thin.a main.o greet.o").status, 0);
+    EXPECT_EQ(succeeds({"--runtime=tiny", "lib/thin.a", "--exec"}), "hi\n");
 }
 
 TEST_F(Link, WithoutARuntimeNothingIsAdded) {

@@ -29,9 +29,6 @@ public:
     /// none, one of `borrowable` is saved and restored.
     void emit(RegisterSet spare, RegisterSet borrowable, Location where, std::vector<MachineInst>& out);
 
-    /// The two places of its own.
-    std::array<Register, 2> own_places() const { return {cycle_place_, borrow_place_}; }
-
 private:
     struct Move {
         Register to;

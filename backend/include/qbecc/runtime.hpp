@@ -13,9 +13,6 @@ struct TinyRuntime {
     std::vector<Source> sources;
     /// To assemble with the program. Empty where the system needs none.
     std::string assembly;
-    /// The symbols that `sources` leave to `assembly`, the linker or the system all start with this, except `main` and
-    /// what Windows imports.
-    static constexpr std::string_view reserved_prefix = "__";
 };
 
 /// The runtime for a target, given by its full triple, if there is one.
