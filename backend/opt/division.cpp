@@ -184,16 +184,22 @@ bool lower_division(Function& function, PassContext& context) {
             if (op == Op::Compare || op == Op::Branch) changed |= mask_remainder_test(function, value);
         }
     }
-    for (uint32_t i = 0; i < divisions.size(); ++i) {
-        const Inst& inst = function[divisions[i]];
-        bool is_mask = function.is_constant(inst.args[1]) && std::has_single_bit(function[inst.args[1]].bits());
-        changed |= is_remainder(inst.op) && !is_mask && reuse_quotient(function, dominators, divisions, i);
-    }
     std::optional<Ranges> ranges;
+    if (std::any_of(divisions.begin(), divisions.end(),
+                    [&](Value one) { return function.is_constant(function[one].args[1]); }))
+        ranges.emplace(function, context.flow, context.scratch);
+    for (uint32_t i = 0; i < divisions.size(); ++i) {
+        Value value = divisions[i];
+        const Inst& divisor = function[function[value].args[1]];
+        bool is_constant = divisor.op == Op::Constant;
+        if (!is_remainder(function[value].op) || (is_constant && std::has_single_bit(divisor.bits()))) continue;
+        // As a difference, the remainder no longer shows how small it is.
+        if (is_constant) ranges->set(value, range_of(function, value));
+        changed |= reuse_quotient(function, dominators, divisions, i);
+    }
     for (Value value : divisions) {
         Inst inst = function[value];
         if (!is_integer_division(inst) || !function.is_constant(inst.args[1])) continue;
-        if (!ranges) ranges.emplace(function, context.flow, context.scratch);
         Range range = ranges->at(inst.args[0], function.block_of(value));
         Range result = ranges->at(value, Guard{});
         if (range.low >= 0 && function[inst.args[1]].integer() > 0) {
