@@ -49,7 +49,8 @@ def save(options: argparse.Namespace, name: str, text: str) -> Path:
 def symptom_of(outcome: Outcome) -> str:
     """The same for one fault, whatever the names and positions in the program that shows it."""
     message = re.sub(r"^\S*: ", "", outcome.err.strip().partition("\n")[0])
-    return f"exit status {outcome.status} " + re.sub(r"[%$@/][\w./-]+|\w*\d\w*", "_", message)[:120]
+    ending = outcome.summary().partition("\n")[0]
+    return f"{ending} " + re.sub(r"[%$@/][\w./-]+|\w*\d\w*", "_", message)[:120]
 
 
 def first_failing(seeds: Sequence[int], fails: Callable[[Sequence[int]], bool]) -> int:

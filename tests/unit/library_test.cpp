@@ -159,6 +159,13 @@ TEST(Builder, MakesDataAggregatesAndCalls) {
     EXPECT_EQ(run(module, "show", {}).output, "-3 1099511627776 2.5\n");
 }
 
+TEST(Builder, CastsKeepTheBits) {
+    ModuleBuilder module("bits");
+    FunctionBuilder f = module.function("bits", Type::Word);
+    f.ret(f.cast(Value::of_single(1.5F)));
+    EXPECT_EQ(run(module, "bits", {}).value, Scalar(0x3fc00000));
+}
+
 TEST(Builder, ReportsMisuse) {
     ModuleBuilder other_module("other");
     FunctionBuilder other = other_module.function("other", Type::Void);
