@@ -140,7 +140,7 @@ TEST(Ranges, NarrowingKeepsEveryValueThatSatisfiesTheComparison) {
     std::vector<Range> ranges;
     for (int64_t low = -3; low <= 3; ++low)
         for (int64_t high = low; high <= 3; ++high) ranges.push_back({low, high});
-    for (uint8_t number = 0; number < raw(Condition::FloatEqual); ++number) {
+    for (uint32_t number = 0; number < raw(Condition::FloatEqual); ++number) {
         auto condition = static_cast<Condition>(number);
         for (Range left : ranges) {
             for (Range right : ranges) {

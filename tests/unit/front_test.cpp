@@ -149,7 +149,7 @@ TEST(Diagnostics, MarkMistakesInDefinitions) {
         {"data $a = { ^q 1 }", "one of 'b'"},
         {"data $a = align ^3 { }", "power of two"},
         {"data $a = ^section \".s\" { }", "goes before"},
-        {"data $^\"a\\nb\" = { }", "control character"},
+        {"data ^$\"a\\nb\" = { }", "control character"},
         {"section ^\"a\nb\" data $a = { }", "control character"},
         {"section \"a\" ^section \"b\" data $a = { }", "only one section"},
         {"common data ^$a = { w 1 }", "only zeros"},
