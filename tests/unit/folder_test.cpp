@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "opt/folder.hpp"
+#include "opt/values/folder.hpp"
 
 namespace qbecc {
 namespace {

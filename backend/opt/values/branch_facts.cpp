@@ -1,0 +1,111 @@
+// Each value has a chain of facts, the latest first. The walk never comes back to a subtree, so a fact that does not
+// hold in the current block can be dropped for good.
+#include "opt/values/branch_facts.hpp"
+
+namespace qbecc {
+namespace {
+
+constexpr unsigned chain_limit = 6; ///< facts that one question may look at
+
+/// The ways in which two values can be ordered. Integers have two orders, which may disagree.
+enum Order : uint8_t {
+    Same = 1 << 0,
+    LessBelow = 1 << 1,
+    LessAbove = 1 << 2,
+    GreaterBelow = 1 << 3,
+    GreaterAbove = 1 << 4,
+    Neither = 1 << 5,
+};
+
+/// The orders in which a condition holds.
+constexpr unsigned orders_of(Condition condition) {
+    constexpr unsigned less = LessBelow | LessAbove;
+    constexpr unsigned greater = GreaterBelow | GreaterAbove;
+    constexpr unsigned below = LessBelow | GreaterBelow;
+    constexpr unsigned above = LessAbove | GreaterAbove;
+    // clang-format off
+    constexpr std::array<uint8_t, 18> orders{
+        Same, less | greater, less, greater | Same, greater, less | Same, below, above | Same, above, below | Same,
+        Same, less | greater | Neither, less | greater | Same, Neither, less, greater, less | Same, greater | Same};
+    // clang-format on
+    return orders[raw(condition)];
+}
+
+} // namespace
+
+BranchFacts::BranchFacts(Function& function, const Dominators& dominators, Arena& scratch)
+    : function_(function), dominators_(dominators), latest_(scratch, function.value_count()), facts_(scratch, 64),
+      zero_(function.constant(Type::Word, 0)) {
+    facts_.push({});
+}
+
+uint32_t BranchFacts::latest(Value subject) {
+    if (!latest_.covers(subject)) return no_fact;
+    uint32_t& fact = latest_[subject];
+    while (fact != no_fact && !dominators_.dominates(facts_[fact].block, block_)) fact = facts_[fact].earlier;
+    return fact;
+}
+
+Range BranchFacts::range(Value value) {
+    uint32_t fact = latest(value);
+    Range computed = range_of(function_, value);
+    if (fact == no_fact) return computed;
+    Range both = computed.intersected(facts_[fact].range);
+    return both.is_empty() ? computed : both;
+}
+
+/// Most facts are never asked for, so learning one starts no search.
+Range BranchFacts::evident_range(Value value) {
+    if (uint32_t fact = latest(value); fact != no_fact) return facts_[fact].range;
+    const Inst& inst = function_[value];
+    if (inst.op == Op::Constant) return {inst.integer(), inst.integer()};
+    return inst.op == Op::Load || inst.op == Op::Extend ? Range::of(inst.width(), inst.type) : Range::of(inst.type);
+}
+
+std::optional<bool> BranchFacts::outcome(Condition condition, Value left, Value right) {
+    unsigned possible = UINT8_MAX;
+    unsigned steps = 0;
+    for (uint32_t fact = latest(left); fact != no_fact && steps++ < chain_limit; fact = facts_[fact].earlier)
+        if (facts_[fact].other == right) possible &= orders_of(facts_[fact].condition);
+    if ((possible & orders_of(condition)) == 0) return false;
+    if ((possible & ~orders_of(condition)) == 0) return true;
+    return std::nullopt;
+}
+
+void BranchFacts::learn(Value subject, Condition condition, Value other, Range bounds) {
+    if (has(function_[subject].op, OpInfo::Floating)) return;
+    latest_.cover(function_.value_count());
+    facts_.push({bounds, block_, other, latest(subject), condition});
+    latest_[subject] = facts_.size() - 1;
+}
+
+void BranchFacts::learn_comparison(Condition condition, Value left, Value right) {
+    Range left_bounds{};
+    Range right_bounds{};
+    if (!is_float(condition)) {
+        right_bounds = is_unsigned(condition) ? range(right) : evident_range(right);
+        left_bounds = narrowed(evident_range(left), condition, right_bounds);
+        if (left_bounds.is_empty()) return;
+        if (!function_.is_constant(right)) right_bounds = narrowed(right_bounds, mirrored(condition), left_bounds);
+        if (right_bounds.is_empty()) return;
+    }
+    learn(left, condition, right, left_bounds);
+    learn(right, mirrored(condition), left, right_bounds);
+}
+
+void BranchFacts::enter(Block block) {
+    block_ = block;
+    auto predecessors = function_.predecessors(block);
+    if (predecessors.size() != 1) return;
+    const Inst& branch = function_[function_.terminator(predecessors[0].block)];
+    if (branch.op != Op::Branch) return;
+    bool is_taken = predecessors[0].position == 0;
+    Value subject = function_.resolve(branch.args[0]);
+    Inst test = function_[subject];
+    if (test.op == Op::Compare && (is_taken || has_opposite(test.condition())))
+        learn_comparison(is_taken ? test.condition() : opposite(test.condition()), test.args[0], test.args[1]);
+    else
+        learn_comparison(is_taken ? Condition::NotEqual : Condition::Equal, subject, zero_);
+}
+
+} // namespace qbecc
