@@ -20,8 +20,8 @@ LONGEST_INPUT = 2500
 STEPS = ["il", "command_line", "toolchain", "assemble"]
 
 
-def quoted_words(path: Path) -> list[str]:
-    return re.findall(r'"([-\w.=,+]+)"', path.read_text())
+def quoted_words(path: str) -> list[str]:
+    return re.findall(r'"([-\w.=,+]+)"', (PROJECT / path).read_text())
 
 
 def il_seeds() -> Iterator[str]:
@@ -36,14 +36,14 @@ def il_seeds() -> Iterator[str]:
 
 def seeds_and_words(name: str, qbecc: Compiler) -> tuple[list[str], list[str]]:
     if name == "il":
-        words = quoted_words(PROJECT / "backend/parse/mnemonics.cpp") + quoted_words(PROJECT / "backend/parse/scanner.cpp")
-        edges = [str(number) for bits in (7, 11, 12, 15, 16, 30, 31, 32, 63) for number in (2**bits - 1, 2**bits, -2**bits)]
+        words = [word for file in ("mnemonics", "scanner") for word in quoted_words(f"backend/parse/{file}.cpp")]
+        edges = [str(edge) for n in (7, 11, 12, 15, 16, 30, 31, 32, 63) for edge in (2**n - 1, 2**n, -2**n)]
         return list(il_seeds()), words + edges + ["env", "extern", "...", "$memcpy", "$memset", "$setjmp", "$main"]
     if name == "command_line":
-        words = quoted_words(PROJECT / "driver/command_line/options.cpp") + [t.triple for t in qbecc.targets]
+        words = quoted_words("driver/command_line/options.cpp") + [t.triple for t in qbecc.targets]
         return [f"{word} a.ssa 'e.o' @more" for word in words] + ["--toolchain=own.toml c.c d.s -lf -L."], words
     files = [path.read_text() for path in sorted((PROJECT / "toolchains").rglob("*.toml"))]
-    return files, quoted_words(PROJECT / "driver/toolchain/toolchain.cpp") + ["${", "${find:", "[[", "'''"]
+    return files, quoted_words("driver/toolchain/toolchain.cpp") + ["${", "${find:", "[[", "'''"]
 
 
 def fuzz(name: str, qbecc: Compiler, folder: Path, seconds: int) -> bool:
@@ -67,7 +67,7 @@ def assemble(qbecc: Compiler, folder: Path, jobs: int) -> bool:
     def count_failures(path: Path) -> int:
         level = ["-O2", "-O0", "-g"][path.stat().st_size % 3]
         outcomes = [(t, qbecc(t.option, level, "-c", "-xqbe", path, "-o", "/dev/null")) for t in targets]
-        failed = [(t, outcome) for t, outcome in outcomes if outcome.status != 0 and not outcome.err.startswith(str(path))]
+        failed = [(t, end) for t, end in outcomes if end.status != 0 and not end.err.startswith(str(path))]
         for target, outcome in failed:
             print(f"FAILED {path} {target.option} {level}: {outcome.summary()}", flush=True)
         return len(failed)

@@ -96,6 +96,8 @@ TEST_F(Toolchain, AFileAsPeopleSaveIt) {
 
 TEST_F(Toolchain, MistakesInAFileAreLocated) {
     fails({file("\nlinker = ["), "hello.ssa"}, "mine.toml:3:");
+    fails({file("[=]"), "hello.ssa"}, "mine.toml:2:2: error:");
+    fails({file("caf\xc3\xa9 = 1"), "hello.ssa"}, "mine.toml:2:4: error:");
     fails({file("[linker]\nprogramme = 'ld'"), "hello.ssa"}, "mine.toml:3:1: error: unknown key 'programme'");
     fails({file("[linker]\nprogram = 3"), "hello.ssa"}, "mine.toml:3:11: error: expected a string");
     fails({file("[linker]\npackage = 'x'"), "hello.ssa"}, "has no 'program'");
