@@ -277,7 +277,8 @@ def tested_idiom(body: Body, base: str, depth: int) -> str:
         bound = dice.between(-2, 3)
     elif kind == 1:
         field = body.let(inner, f"shl {value}, {dice.between(BITS[inner] - 16, BITS[inner] - 1)}")
-        value = body.let(inner, f"{dice.pick(('shr', 'sar'))} {field}, {dice.between(BITS[inner] - 4, BITS[inner] - 1)}")
+        shift = f"{dice.pick(('shr', 'sar'))} {field}, {dice.between(BITS[inner] - 4, BITS[inner] - 1)}"
+        value = body.let(inner, shift)
     elif kind == 2:
         value = body.let(inner, f"and {body.let(inner, f'shr {value}, {dice.below(BITS[inner])}')}, {dice.below(8)}")
     elif kind == 3:
@@ -296,7 +297,8 @@ def tested_idiom(body: Body, base: str, depth: int) -> str:
 
 def common_factor(body: Body, base: str, depth: int) -> str:
     shared = leaf(body, base)
-    terms = [body.let(base, f"and {', '.join(body.dice.shuffled([shared, operand(body, base, depth)]))}") for _ in range(2)]
+    terms = [body.let(base, f"and {', '.join(body.dice.shuffled([shared, operand(body, base, depth)]))}")
+             for _ in range(2)]
     return body.compute(base, f"{body.dice.pick(('or', 'xor'))} {terms[0]}, {terms[1]}")
 
 

@@ -221,7 +221,8 @@ def short_circuit(body: Body) -> None:
         arrivals.append(f"{body.here()} {last}")
     body.emit(join)
     truth = body.let("w", f"phi {', '.join(arrivals)}")
-    body.emit(f"jnz {body.let('w', dice.pick(('copy #', 'extub #', 'ceqw #, 0')).replace('#', truth))}, {then}, {after}")
+    test = body.let("w", dice.pick(("copy #", "extub #", "ceqw #, 0")).replace("#", truth))
+    body.emit(f"jnz {test}, {then}, {after}")
     body.emit(then)
     body.nested_block()
     body.emit(after)
@@ -253,7 +254,8 @@ def merged_slots(body: Body) -> None:
             body.emit(f"storew {operand(body, 'w', 0)}, {body.offset(target, dice.pick((0, 4, 8)))}")
         if dice.chance(0.3):
             body.nested_block()
-        body.observe("l", body.let("l", f"load{dice.pick(('l', 'uw', 'sb'))} {body.offset(merged, dice.pick((0, 4, 8)))}"))
+        load = f"load{dice.pick(('l', 'uw', 'sb'))} {body.offset(merged, dice.pick((0, 4, 8)))}"
+        body.observe("l", body.let("l", load))
 
 
 def early_exit(body: Body) -> None:
