@@ -114,7 +114,9 @@ void Flow::compute_dominators() {
         }
     };
     build_tree(nullptr);
-    auto contradicts = [&](BackEdge edge) { return tree.common_ancestor(tree.parent(edge.to), edge.from) != tree.parent(edge.to); };
+    auto contradicts = [&](BackEdge edge) {
+        return tree.common_ancestor(tree.parent(edge.to), edge.from) != tree.parent(edge.to);
+    };
     if (std::ranges::any_of(back_edges, contradicts)) build_tree(semidominators(function, order_, scratch_).data());
 
     auto& nodes = dominators_.nodes;

@@ -3,7 +3,7 @@
 namespace qbecc {
 namespace {
 
-constexpr int step_limit = 24; ///< instructions that one question may look at
+constexpr int step_limit = 24;        ///< instructions that one question may look at
 constexpr unsigned max_open_phis = 4; ///< loop phis that may wait for one another
 constexpr size_t widest_phi = 4;
 constexpr Range nothing{INT64_MAX, INT64_MIN};

@@ -34,7 +34,7 @@ std::string read_all(int descriptor, std::string_view name, size_t limit) {
 
     constexpr size_t piece = 64 * 1024;
     prepare_heap_for(expected);
- std::string bytes(expected + 1, '\0');
+    std::string bytes(expected + 1, '\0');
     for (size_t size = 0;;) {
         if (size == bytes.size()) bytes.resize(size + piece);
         ssize_t count = read(descriptor, bytes.data() + size, bytes.size() - size);
@@ -45,7 +45,7 @@ std::string read_all(int descriptor, std::string_view name, size_t limit) {
         }
         size += std::max<ssize_t>(count, 0);
         if (size > limit) refuse();
- if (expected == 0) prepare_heap_for(size);
+        if (expected == 0) prepare_heap_for(size);
     }
 }
 

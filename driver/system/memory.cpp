@@ -35,7 +35,7 @@ void prepare_heap_for([[maybe_unused]] size_t source_bytes) {
     if (block == nullptr) return;
     size_t gap = huge_page - reinterpret_cast<uintptr_t>(block) % huge_page;
     madvise(block + gap, size - gap, MADV_HUGEPAGE);
-    [[maybe_unused]] static void* const padding = std::realloc(block, gap);
+    [[maybe_unused]] static const void* const padding = std::realloc(block, gap);
 #endif
 }
 

@@ -3,8 +3,8 @@ extern "C" void descend();
 
 namespace {
 
-volatile long long integers[] = {1, 2, 3, 4, 5, 6};
-volatile double reals[] = {1.5, 2.5, 3.5, 4.5, 5.5, 6.5};
+const volatile long long integers[] = {1, 2, 3, 4, 5, 6};
+const volatile double reals[] = {1.5, 2.5, 3.5, 4.5, 5.5, 6.5};
 
 } // namespace
 

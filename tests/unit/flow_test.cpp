@@ -26,7 +26,8 @@ TEST(Flow, ABlockDominatesWhatCannotBeReachedWithoutIt) {
     for (unsigned round = 0; round < 500; ++round) {
         Function function;
         uint32_t count = 2 + random() % 24;
-        for (uint32_t i = 0; i < count; ++i) function.append(function.add_block(), Inst::make(Op::Halt, Type::None), {});
+        for (uint32_t i = 0; i < count; ++i)
+            function.append(function.add_block(), Inst::make(Op::Halt, Type::None), {});
         for (Block block : function.blocks())
             for (auto left = 1 + random() % 2; left > 0; --left)
                 function.add_edge(block, static_cast<Block>(1 + random() % (count - 1)));

@@ -160,10 +160,11 @@ private:
             for_each_block_part(segment, [&](MachineBlock block, Position start, Position end) {
                 RegisterSet conflicts = plan_.occupancy.during(start, end) & candidates;
                 float spans = 1 + static_cast<float>(end - start) / conflict_span;
-float once = conflict_cost * cost_at(function_.blocks[block].frequency);
+                float once = conflict_cost * cost_at(function_.blocks[block].frequency);
                 auto calls = static_cast<float>(std::max(1U, marks_[end / 2].calls - marks_[start / 2].calls));
                 for (Register physical : Members{conflicts}) {
-                    costs[raw(physical)] += contains(file_.callee_saved, physical) ? once * spans : once * std::max(calls, spans);
+                    costs[raw(physical)] +=
+                        contains(file_.callee_saved, physical) ? once * spans : once * std::max(calls, spans);
                     if (costs[raw(physical)] >= limit) candidates &= ~set_of(physical);
                 }
                 return candidates != 0;
@@ -221,8 +222,8 @@ float once = conflict_cost * cost_at(function_.blocks[block].frequency);
 
     void note_conflicts(std::span<const Segment> segments, Register home) {
         for (const Segment& segment : segments) {
-budget_ -= (segment.end - segment.start) / 16;
-if (function_.loops.empty()) continue;
+            budget_ -= (segment.end - segment.start) / 16;
+            if (function_.loops.empty()) continue;
             for_each_block_part(segment, [&](MachineBlock block, Position start, Position end) {
                 contest(block, plan_.occupancy.during(start, end) & set_of(home));
                 return true;
