@@ -290,8 +290,9 @@ def tested_idiom(body: Body, base: str, depth: int) -> str:
         place, twin = address(body, size), body.slot(24)
         body.emit(f"blit {place}, {twin}, {size}")
         body.emit(f"storeb {leaf(body, 'w')}, {body.offset(twin, dice.below(24))}")
-        inner, relation = "w", dice.pick(("eq", "ne"))
+        # Later code may vary a computation, and only the sign of this result is defined.
         value = body.let("w", f"call $memcmp(l {place}, l {twin}, l {size})")
+        return body.let(base, f"c{dice.pick(('eq', 'ne'))}w {value}, 0")
     return body.compute(base, f"c{relation}{inner} {value}, {bound}")
 
 
