@@ -61,7 +61,8 @@ def fuzz(name: str, qbecc: Compiler, folder: Path, seconds: int) -> bool:
 
 def assemble(qbecc: Compiler, folder: Path, jobs: int) -> bool:
     """A located error is a limit of the target. Any other is the assembler's complaint, or a crash."""
-    targets = [target for target in qbecc.targets if target.links and not target.triple.startswith("wasm")]
+    targets = [target for target in qbecc.targets
+               if "wasm" not in target.triple and qbecc(target.option, "-c", "-", "-o", "/dev/null").status == 0]
     valid = [path for path in sorted((folder / "il").iterdir()) if qbecc("-fsyntax-only", "-xqbe", path).status == 0]
 
     def count_failures(path: Path) -> int:
