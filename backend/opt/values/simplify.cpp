@@ -118,6 +118,7 @@ private:
     /// Returns whether control reaches the end of the block.
     bool visit_block(Block block) {
         block_ = block;
+        body_start_ = none<Value>;
         facts_.enter(block);
         memory_.enter(block);
         for (Value value : function_.instructions(block)) {
@@ -202,7 +203,8 @@ private:
         if (known == none<Value>) known = twin_of(phi);
         if (Origin origin = aliases_.origin_of(phi);
             known == none<Value> && origin.is_exact() && function_[origin.object].op == Op::SlotAddress) {
-            position_ = function_.first_after_phis(block_);
+            if (body_start_ == none<Value>) body_start_ = function_.first_after_phis(block_);
+            position_ = body_start_;
             known = make(Op::Add, origin.object, origin.offset);
         }
         if (known != none<Value>)
@@ -382,6 +384,7 @@ private:
     List<Value> phis_; ///< those that the walk has kept
     Value zero_ = function_.constant(Type::Word, 0);
     Block block_{};
+    Value body_start_{}; ///< of the block, once a phi has needed it
     bool changed_ = false;
 };
 
