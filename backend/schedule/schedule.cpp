@@ -213,11 +213,22 @@ private:
         work(*workers_[0]);
     }
 
+    /// Most waits are over sooner than a sleeping thread wakes, so at first this only offers its core to others.
+    template <class Predicate> void wait_for_progress(std::unique_lock<std::mutex>& lock, Predicate is_over) {
+        constexpr unsigned most_offers = 500;
+        for (unsigned offers = 0; offers < most_offers && !is_over(); ++offers) {
+            lock.unlock();
+            do std::this_thread::yield();
+            while (!lock.try_lock());
+        }
+        progress_.wait(lock, is_over);
+    }
+
     /// Waits while a task that is under way may still add one.
     std::optional<Task> take_task() {
         std::unique_lock lock(task_mutex_);
-        progress_.wait(lock,
-                       [&] { return is_stopped_ || next_task_ < tasks_.size() || needs_.next() == tasks_.size(); });
+        wait_for_progress(lock,
+                          [&] { return is_stopped_ || next_task_ < tasks_.size() || needs_.next() == tasks_.size(); });
         if (is_stopped_ || next_task_ == tasks_.size()) return std::nullopt;
         uint32_t number = next_task_++;
         return Task{number, tasks_[number]};
@@ -268,7 +279,7 @@ private:
     bool await_summary(const SymbolState& state) {
         if (state.is_summarised) return true;
         std::unique_lock lock(task_mutex_);
-        progress_.wait(lock, [&] { return state.is_summarised || is_stopped_; });
+        wait_for_progress(lock, [&] { return state.is_summarised || is_stopped_; });
         return state.is_summarised;
     }
 
