@@ -124,11 +124,13 @@ private:
         std::span<MachineEdge> edges = out_.successors(block);
         for (MachineEdge& edge : edges) edge.frequency = weight_of(edge);
         const Inst& last = function_[function_.terminator(source_of(block))];
-        if (last.op == Op::Branch) edges[0].frequency *= bias_of(function_[last.args[0]]);
-        if (last.op == Op::Branch && function_[function_.terminator(source_of(edges[0].to))].op == Op::Switch)
-            edges[0].frequency *= static_cast<float>(out_.successors(edges[0].to).size());
-        if (last.op == Op::Branch && function_[function_.terminator(source_of(edges[1].to))].op == Op::Switch)
-            edges[1].frequency *= static_cast<float>(out_.successors(edges[1].to).size());
+        if (last.op == Op::Branch) {
+            edges[0].frequency *= bias_of(function_[last.args[0]]);
+            // The test of a table's range is passed as often as all its cases together.
+            for (MachineEdge& edge : edges)
+                if (out_.blocks[edge.to].table.count != 0)
+                    edge.frequency *= static_cast<float>(out_.successors(edge.to).size());
+        }
         if (is_likely_branch(last)) edges[1].frequency = to_failure;
         float total = 0;
         for (const MachineEdge& edge : edges) total += edge.frequency;

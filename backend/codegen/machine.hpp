@@ -51,11 +51,7 @@ struct Machine {
     std::unique_ptr<Selector> (*make_selector)(const NativeModule&);
     std::unique_ptr<Emitter> (*make_emitter)(const NativeModule&);
 
-    RegisterSet allocatable() const {
-        RegisterSet set = 0;
-        for (Register physical : allocation_order) set |= set_of(physical);
-        return set;
-    }
+    RegisterSet allocatable = set_of_all(allocation_order);
 };
 
 std::unique_ptr<ModuleGenerator> make_native_generator(const Machine&, const Module&, const Options&,

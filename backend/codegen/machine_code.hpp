@@ -34,6 +34,11 @@ inline constexpr RegisterSet float_registers = ~integer_registers;
 template <class... Registers> constexpr RegisterSet set_of(Registers... physical) {
     return (RegisterSet{0} | ... | (RegisterSet{1} << raw(physical)));
 }
+constexpr RegisterSet set_of_all(std::span<const Register> list) {
+    RegisterSet set = 0;
+    for (Register physical : list) set |= set_of(physical);
+    return set;
+}
 constexpr bool contains(RegisterSet set, Register name) { return is_physical(name) && (set & set_of(name)) != 0; }
 
 /// The members of a set, for a range-based `for`.

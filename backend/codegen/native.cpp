@@ -69,8 +69,7 @@ private:
         }
         frame.has_frame_pointer =
             frame.moves_stack || machine.keeps_frame_pointer || native_.options.keep_frame_pointer;
-        RegisterSet allocatable =
-            machine.allocatable() & ~(frame.has_frame_pointer ? set_of(machine.frame_pointer) : 0);
+        RegisterSet allocatable = machine.allocatable & ~(frame.has_frame_pointer ? set_of(machine.frame_pointer) : 0);
         return {machine.allocation_order, allocatable, machine.callee_saved, ~machine.callee_saved};
     }
 

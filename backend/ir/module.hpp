@@ -25,6 +25,8 @@ struct SymbolInfo {
     bool may_be_written = true;
     uint32_t definition = 0; ///< its position among the module's functions, or among its data
     Location location{};     ///< of the definition, or else of the first use
+    /// Of an undefined symbol: where another source defines the name without exporting it.
+    Location private_twin = none<Location>;
     std::string_view section{};
     std::string_view section_flags{};
 };

@@ -23,6 +23,8 @@ public:
         Pool<Symbol, Symbol> meanings;
         for (Symbol symbol : symbols_.indices())
             meanings.add(is_public(symbol) ? names_[names_.find(Name::of(symbols_[symbol].name))].winner : symbol);
+        for (Symbol symbol : symbols_.indices())
+            if (!is_public(symbol)) note_private(symbols_[symbol]);
         renumber(meanings);
         for (Symbol symbol : symbols_.indices())
             if (!is_public(symbol)) make_unique(symbols_[symbol].name);
@@ -68,6 +70,11 @@ private:
         Symbol& winner = names_[entry].winner;
         program_.usage.add({.written_name = name});
         winner = symbols_.add({.name = name, .location = symbols_[winner].location});
+    }
+
+    void note_private(const SymbolInfo& definition) {
+        if (Entry entry = names_.find(Name::of(definition.name)); entry != none<Entry>)
+            symbols_[names_[entry].winner].private_twin = definition.location;
     }
 
     /// Undefined symbols that lost disappear. Definitions that lost stay, private and unused.

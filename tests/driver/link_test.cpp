@@ -63,6 +63,16 @@ TEST_F(Link, ASharedLibrarySharesItsDataWithTheProgram) {
     }
 }
 
+TEST_F(Link, AProgramReplacesALibrarysSymbolWhateverItsName) {
+    write("odd.ssa", "export data $\"a,b\" = { w 1 }\n"
+                     "export function w $read() {\n@start\n%x =w loadw $\"a,b\"\nret %x\n}\n");
+    write("user.ssa", "export data $\"a,b\" = { w 42 }\n"
+                      "export function w $main() {\n@start\n%x =w call $read()\nret %x\n}\n");
+    succeeds({"-shared", "odd.ssa", "-o", "libodd.so"});
+    succeeds({"user.ssa", "./libodd.so"});
+    EXPECT_EQ(run({"./a.out"}).status, 42);
+}
+
 TEST_F(Link, TheSystemsCcLinksOurObjects) {
     succeeds({"-c", "hello.ssa"});
     EXPECT_EQ(shell("cc hello.o 2>&1 && ./a.out").out, "hello\n");
@@ -158,6 +168,7 @@ TEST_F(Link, AMissingMainIsExplained) {
         fails({runtime, "seven.ssa"}, "no input defines '$main'");
         fails({runtime, "hidden.ssa"}, "hidden.ssa:1:12: error: '$main' is not exported");
     }
+    fails({"-t", "wasm", "hidden.ssa"}, "hidden.ssa:1:12: error: '$main' is not exported");
 }
 
 TEST_F(Link, ASymbolDefinedTwiceShowsBothPlaces) {

@@ -10,6 +10,9 @@ namespace qbecc {
 
 namespace {
 
+constexpr std::string_view debug_sections[] = {".debug_info",     ".debug_abbrev",  ".debug_line",   ".debug_str",
+                                               ".debug_line_str", ".debug_aranges", ".debug_ranges", ".debug_rnglists"};
+
 bool is_public(const SymbolInfo& info) {
     return info.kind == SymbolKind::Undefined || info.is_exported || info.is_common;
 }
@@ -106,9 +109,13 @@ Assembly::Assembly(const ObjectFormat& format, const Module& module, const Optio
         refuse_public_labels(module, verbatim_mark + std::string(format.private_prefix));
     // The assembler gives each section a symbol of the same name, and `.` is the current address.
     std::vector<std::string_view> sections(format.taken_names.begin(), format.taken_names.end());
+    if (format.kind != ObjectFormat::Kind::MachO)
+        sections.insert(sections.end(), std::begin(debug_sections), std::end(debug_sections));
     for (const SymbolInfo& info : module.symbols)
         if (!info.section.empty()) sections.push_back(info.section);
     if (format.kind == ObjectFormat::Kind::Elf) elf_sections_ = settle_elf_sections(module, options.linking);
+    for (const ElfSection& section : elf_sections_)
+        if (!section.name.empty()) sections.push_back(section.name);
     std::ranges::sort(sections);
     names_.reserve(module.symbols.size());
     for (Symbol symbol : module.symbols.indices()) spell(symbol, sections);
@@ -187,6 +194,17 @@ void Assembly::write_size(Symbol symbol, Text& out) const {
         out << ".size " << name << ",.-" << name << '\n';
 }
 
+void Assembly::check_address(const Data& datum, const DataItem& item) const {
+    if (item.size == 8) return;
+    Location where = module_.symbols[datum.symbol].location;
+    if (format_.kind != ObjectFormat::Kind::Elf)
+        throw InputError{where, "on macOS and Windows, an address in data must be an 'l'"};
+    if (options_.linking == Linking::Unknown) return; // the caller may have a linker script that makes it fit
+    if (item.size < 4) throw InputError{where, "an address does not fit a 'b' or 'h'; write 'l'"};
+    if (options_.linking != Linking::FixedExecutable)
+        throw InputError{where, "an address narrower than 'l' in data needs -no-pie"};
+}
+
 void Assembly::write_items(const Data& datum, Text& out) const {
     std::span<const DataItem> items = module_.items_of(datum);
     std::string_view family = family_of(module_.symbols[datum.symbol].section);
@@ -195,12 +213,7 @@ void Assembly::write_items(const Data& datum, Text& out) const {
         const DataItem& item = items[is_reversed ? items.size() - 1 - i : i];
         if (item.size == 0) continue;
         if (item.kind == DataItem::Kind::Address) {
-            if (item.size < 8 && format_.kind != ObjectFormat::Kind::Elf)
-                throw InputError{module_.symbols[datum.symbol].location,
-                                 "on macOS and Windows, an address in data must be an 'l'"};
-            if (item.size < 8 && options_.linking != Linking::FixedExecutable && options_.linking != Linking::Unknown)
-                throw InputError{module_.symbols[datum.symbol].location,
-                                 "an address narrower than 'l' in data needs -no-pie"};
+            check_address(datum, item);
             constexpr std::string_view directives[] = {".byte ", ".short ", ".long ", ".quad "};
             out << directives[std::countr_zero(item.size)] << name_of(item.symbol);
             if (item.offset != 0) out << (item.offset > 0 ? "+" : "") << item.offset;

@@ -28,7 +28,7 @@ struct ObjectFormat {
     void (*enter_named_section)(const SymbolInfo&, Text&) = nullptr;
     /// Gives a symbol its type, where the format has such a thing.
     void (*describe_symbol)(const SymbolInfo&, std::string_view spelling, Text&) = nullptr;
-    /// Names that mean something else to the assembler, such as those of the sections above.
+    /// Names that mean something else to the assembler, such as those of the sections above. DWARF's need no listing.
     std::span<const std::string_view> taken_names{};
     /// Symbols of the system that generated code uses. A private definition must not hide them.
     std::span<const std::string_view> support_names{};
@@ -53,7 +53,7 @@ void write_section_name(std::string_view name, Text& out);
 inline std::string_view family_of(std::string_view section) { return section.substr(0, section.find('.', 1)); }
 
 struct ElfSection {
-    std::string_view name;
+    std::string name;
     std::string flags; ///< empty to let the name decide
 };
 /// Where each definition that names a section goes. Empty if none does.
@@ -73,11 +73,14 @@ public:
     /// Starts our own labels, and no symbol.
     std::string_view label_prefix() const { return label_prefix_; }
 
+    /// Whether the loader may put another file's definition in the place of this module's.
+    bool is_replaceable(Symbol symbol) const {
+        const SymbolInfo& info = module_.symbols[symbol];
+        return format_.kind == ObjectFormat::Kind::Elf && is_shared_library() && (info.is_exported || info.is_common);
+    }
     /// Whether the symbol is sure to be in the same linked file as the code, so that it needs no GOT or PLT.
     bool is_direct(Symbol symbol) const {
-        const SymbolInfo& info = module_.symbols[symbol];
-        if (format_.kind != ObjectFormat::Kind::Elf) return info.kind != SymbolKind::Undefined;
-        return info.kind != SymbolKind::Undefined && !(is_shared_library() && (info.is_exported || info.is_common));
+        return module_.symbols[symbol].kind != SymbolKind::Undefined && !is_replaceable(symbol);
     }
     ThreadModel thread_model(Symbol symbol) const {
         if (format_.kind == ObjectFormat::Kind::Coff) return ThreadModel::InitialExec; // the only way, and no call
@@ -95,6 +98,7 @@ private:
     void spell(Symbol symbol, std::span<const std::string_view> sections);
     void enter_section(Symbol symbol, std::string_view usual, Text& out) const;
     void write_label(Symbol symbol, Text& out) const;
+    void check_address(const Data& datum, const DataItem& item) const;
     void write_items(const Data& datum, Text& out) const;
     void define_by_descriptor(const Data& datum, bool is_zero, Text& out) const; ///< Mach-O's thread-local data
 

@@ -58,27 +58,8 @@ void describe_symbol(const SymbolInfo& info, std::string_view spelling, Text& ou
     out << ".def " << spelling << (info.is_exported ? "\n.scl 2" : "\n.scl 3") << "\n.type 32\n.endef\n";
 }
 
-constexpr std::string_view taken_names[] = {
-    ".",
-    ".text",
-    ".data",
-    ".bss",
-    ".rdata",
-    ".tls$",
-    ".pdata",
-    ".xdata",
-    ".eh_frame",
-    ".drectve",
-    ".sxdata",
-    ".debug_info",
-    ".debug_abbrev",
-    ".debug_line",
-    ".debug_str",
-    ".debug_line_str",
-    ".debug_aranges",
-    ".debug_ranges",
-    ".debug_rnglists",
-};
+constexpr std::string_view taken_names[] = {".",      ".text",  ".data",     ".bss",     ".rdata", ".tls$",
+                                            ".pdata", ".xdata", ".eh_frame", ".drectve", ".sxdata"};
 constexpr std::string_view support_names[] = {"_tls_index", "_GLOBAL_OFFSET_TABLE_"};
 
 } // namespace

@@ -11,27 +11,9 @@ void describe_symbol(const SymbolInfo& info, std::string_view spelling, Text& ou
     out << ".type " << spelling << (info.kind == SymbolKind::Function ? ",@function\n" : ",@object\n");
 }
 
-constexpr std::string_view taken_names[] = {
-    ".",
-    ".text",
-    ".data",
-    ".bss",
-    ".rodata",
-    ".rodata.cst8",
-    ".data.rel.ro",
-    ".tdata",
-    ".tbss",
-    ".eh_frame",
-    ".note.GNU-stack",
-    ".debug_info",
-    ".debug_abbrev",
-    ".debug_line",
-    ".debug_str",
-    ".debug_line_str",
-    ".debug_aranges",
-    ".debug_ranges",
-    ".debug_rnglists",
-};
+constexpr std::string_view taken_names[] = {".",       ".text",        ".data",          ".bss",
+                                            ".rodata", ".rodata.cst8", ".data.rel.ro",   ".tdata",
+                                            ".tbss",   ".eh_frame",    ".note.GNU-stack"};
 constexpr std::string_view support_names[] = {"__tls_get_addr", "_GLOBAL_OFFSET_TABLE_"};
 
 /// The starts of the names from which assemblers take a section's flags. Any other section would not even be loaded.
@@ -65,6 +47,21 @@ std::string flags_of(const SymbolInfo& info) {
     for (char flag : usable_flags)
         if (has(info.section_flags, flag)) flags += flag;
     return flags;
+}
+
+/// The sections that an assembler has made before it reads anything, whose flags cannot change.
+constexpr std::pair<std::string_view, std::string_view> fixed_sections[] = {
+    {".text", "ax"},        {".data", "aw"},   {".bss", "aw"},  {".rodata", "a"},
+    {".data.rel.ro", "aw"}, {".tdata", "awT"}, {".tbss", "awT"}};
+
+/// What asks more of a fixed section goes in one of its own, which the linker joins to it.
+void respect_fixed_flags(ElfSection& place) {
+    for (auto [name, usual] : fixed_sections) {
+        if (place.name != name) continue;
+        std::string flags(usual);
+        add(flags, place.flags);
+        place = flags == usual ? ElfSection{place.name, ""} : ElfSection{place.name + '.' + flags, flags};
+    }
 }
 
 struct Flags {
@@ -111,7 +108,7 @@ Pool<Symbol, ElfSection> settle_elf_sections(const Module& module, Linking linki
 
     bool is_relocated = linking == Linking::Executable || linking == Linking::SharedLibrary;
     for (const SymbolInfo& info : module.symbols) {
-        ElfSection& place = places[places.add({info.section, ""})];
+        ElfSection& place = places[places.add({std::string(info.section), ""})];
         if (info.section.empty()) continue;
         auto& [stated, settled] = sections[info.section];
         std::string_view family = family_of(info.section);
@@ -129,8 +126,10 @@ Pool<Symbol, ElfSection> settle_elf_sections(const Module& module, Linking linki
         else if (has(stated, 'a') && !has(stated, 'x'))
             add(settled, "w");
     }
-    for (ElfSection& place : places)
+    for (ElfSection& place : places) {
         if (!place.name.empty() && place.flags.empty()) place.flags = sections[place.name].settled;
+        respect_fixed_flags(place);
+    }
     return places;
 }
 

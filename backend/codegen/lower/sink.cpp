@@ -1,8 +1,8 @@
 // Moves instructions down to their uses, in one backward walk.
 //
-// Work that only one arm of a branch needs goes into that arm. An instruction that reads at most one register goes all
-// the way to its first use, which never lengthens two lives to shorten one. That also lets a counter's old and new
-// values share a register, as the step comes after the last reader of the old one.
+// Work that only one arm of a branch needs goes into that arm. An instruction that reads at most one register goes to
+// its first use in any later block, which never lengthens two lives to shorten one. Within a block only truncations and
+// additions of a constant move: a counter's step then follows the last reader of its old value, and takes its register.
 #include "codegen/lower/lower.hpp"
 
 namespace qbecc {

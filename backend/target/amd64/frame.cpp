@@ -109,7 +109,8 @@ void Amd64Emitter::end_unwinding() {
 
 void Amd64Emitter::define_aliases() {
     for (size_t number = 0; number < aliased_.size(); ++number) {
-        text() << ".set ";
+        // `.set` would make a defined symbol local, and `.weakref` an undefined one weak.
+        text() << (native_.assembly.is_replaceable(aliased_[number]) ? ".weakref " : ".set ");
         write_alias(number);
         text() << ',' << native_.assembly.name_of(aliased_[number]) << '\n';
     }

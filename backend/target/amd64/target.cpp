@@ -12,30 +12,6 @@ constexpr Register system_v_order[] = {
     xmm(5), xmm(6), xmm(7), xmm(8), xmm(9), xmm(10), xmm(11), xmm(12), xmm(13), xmm(14),
 };
 
-constexpr Machine system_v_machine(const ObjectFormat& format, bool keeps_frame_pointer) {
-    return {
-        .format = format,
-        .convention = system_v,
-        .allocation_order = system_v_order,
-        .callee_saved = set_of(rbx, rbp, r12, r13, r14, r15),
-        .frame_pointer = rbp,
-        .call_target = r11,
-        .block_move_size = 16,
-        .has_unsigned_conversions = false,
-        .keeps_frame_pointer = keeps_frame_pointer,
-        .function_alignment = ".p2align 4\n",
-        .aligns_loops = true,
-        .opcode_name = opcode_name,
-        .register_name = register_name,
-        .make_selector = make_selector,
-        .make_emitter = make_emitter,
-    };
-}
-
-constexpr Machine linux_machine = system_v_machine(elf_format, false);
-// Apple's tools walk the chain of frames, and its assembler misreads the unwind data of an epilogue without one.
-constexpr Machine apple_machine = system_v_machine(mach_o_format, true);
-
 // xmm5 is the emitter's scratch register.
 constexpr Register microsoft_order[] = {
     rax,    rdx,    rcx,    r8,     r9,      r10,     r11,     rbx,     rsi,     rdi,
@@ -43,23 +19,38 @@ constexpr Register microsoft_order[] = {
     xmm(6), xmm(7), xmm(8), xmm(9), xmm(10), xmm(11), xmm(12), xmm(13), xmm(14), xmm(15),
 };
 
-constexpr Machine windows_machine{
-    .format = coff_format,
-    .convention = microsoft,
-    .allocation_order = microsoft_order,
-    .callee_saved = set_of(rbx, rbp, rsi, rdi, r12, r13, r14, r15) | (2 * set_of(xmm(15)) - set_of(xmm(6))),
-    .frame_pointer = rbp,
-    .call_target = r11,
-    .block_move_size = linux_machine.block_move_size,
-    .has_unsigned_conversions = false,
-    .frames_one_run = true,
-    .function_alignment = linux_machine.function_alignment,
-    .aligns_loops = true,
-    .opcode_name = opcode_name,
-    .register_name = register_name,
-    .make_selector = make_selector,
-    .make_emitter = make_windows_emitter,
-};
+constexpr RegisterSet system_v_saved = set_of(rbx, rbp, r12, r13, r14, r15);
+constexpr RegisterSet microsoft_saved = system_v_saved | set_of(rsi, rdi) | (2 * set_of(xmm(15)) - set_of(xmm(6)));
+
+enum class System : uint8_t { Linux, Apple, Windows };
+
+constexpr Machine machine_for(System system, const ObjectFormat& format) {
+    bool is_windows = system == System::Windows;
+    return {
+        .format = format,
+        .convention = is_windows ? microsoft : system_v,
+        .allocation_order = is_windows ? microsoft_order : system_v_order,
+        .callee_saved = is_windows ? microsoft_saved : system_v_saved,
+        .frame_pointer = rbp,
+        .call_target = r11,
+        .block_move_size = 16,
+        .has_unsigned_conversions = false,
+        .frames_one_run = is_windows,
+        // Apple's tools walk the chain of frames, and its assembler misreads the unwind data of an epilogue without
+        // one.
+        .keeps_frame_pointer = system == System::Apple,
+        .function_alignment = ".p2align 4\n",
+        .aligns_loops = true,
+        .opcode_name = opcode_name,
+        .register_name = register_name,
+        .make_selector = make_selector,
+        .make_emitter = is_windows ? make_windows_emitter : make_emitter,
+    };
+}
+
+constexpr Machine linux_machine = machine_for(System::Linux, elf_format);
+constexpr Machine apple_machine = machine_for(System::Apple, mach_o_format);
+constexpr Machine windows_machine = machine_for(System::Windows, coff_format);
 
 constexpr TargetTraits traits{
     .integer_registers = 15,

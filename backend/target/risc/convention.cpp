@@ -12,7 +12,7 @@ namespace qbecc::risc {
 namespace {
 
 constexpr uint64_t largest_by_value = 16;
-/// A shape describes no more. Only padding for alignment can make a structure of two scalars this large.
+/// A shape describes no more. Two scalars cannot fill it, as a value is aligned to 16 at most.
 constexpr uint64_t largest_flattened = 64;
 
 Piece integer_piece(unsigned offset, uint64_t size) {

@@ -93,6 +93,8 @@ private:
         if (name.starts_with(wasi_prefix))
             return {name, "wasi_snapshot_preview1", outer_name(symbol).substr(wasi_prefix.size())};
         if (!is_program_) return {name, "env", outer_name(symbol)};
+        if (symbol.private_twin != none<Location>)
+            throw InputError{symbol.private_twin, "'$" + name + "' is not exported; write 'export' before it"};
         if (name == "main") throw InputError{none<Location>, "the program has no exported function '$main'"};
         throw InputError{symbol.location, "undefined symbol '$" + name +
                                               "': WebAssembly programs have the tiny runtime and no other C library; "
