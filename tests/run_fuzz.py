@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fuzz.campaign import Finding, first_failing, fuzzer_command_line, levels_of, run_campaign, save, symptom_of
-from fuzz.program import generate, main_for
+from fuzz.program import NESTING_STATEMENTS, generate, main_for
 from fuzz.tree import shrink, tidy, without_dead_lines
 from harness.compiler import INTERPRETER, Compiler, Outcome, matches
 
@@ -53,7 +53,7 @@ class Fuzzer:
 
     def check(self, seeds: Sequence[int]) -> list[Finding]:
         """At most one finding for each place."""
-        texts = {seed: generate(seed).text() for seed in seeds}
+        texts = {seed: generate(seed, self.options.focus).text() for seed in seeds}
 
         def run(place: str, seeds: Sequence[int]) -> Outcome:
             return self.run(place, "".join(texts[seed] for seed in seeds) + main_for(seeds))
@@ -83,7 +83,7 @@ class Fuzzer:
         return symptom_of(outcome) if outcome.status != 0 else WRONG if outcome.out != reference.out else None
 
     def explain(self, finding: Finding) -> str:
-        place, program, main = finding.place, generate(finding.seed), main_for([finding.seed])
+        place, program, main = finding.place, generate(finding.seed, self.options.focus), main_for([finding.seed])
         symptom = self.symptom(place, program.text() + main)
         if symptom is None:
             return "It passes alone, so the fault needs the rest of its batch."
@@ -105,11 +105,13 @@ class Fuzzer:
 def main() -> int:
     parser = fuzzer_command_line(__doc__, batch=50)
     parser.add_argument("--no-shrink", action="store_true", help="save a failing program as it is")
+    parser.add_argument("--focus", choices=[maker.__name__ for _, maker in NESTING_STATEMENTS], metavar="STATEMENT",
+                        help="make most statements of this kind, such as vector_loop")
     parser.add_argument("--print", action="store_true", help="only print the programs, as one module")
     options = parser.parse_args()
     if options.print:
         seeds = range(options.seed, options.seed + options.count)
-        sys.stdout.write(tidy("".join(generate(seed).text() for seed in seeds) + main_for(seeds)))
+        sys.stdout.write(tidy("".join(generate(seed, options.focus).text() for seed in seeds) + main_for(seeds)))
         return 0
     fuzzer = Fuzzer(options)
     return run_campaign(options, fuzzer.places, fuzzer.check, fuzzer.explain)

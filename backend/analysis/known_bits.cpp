@@ -173,11 +173,6 @@ private:
     int steps_left_ = step_limit;
 };
 
-Condition signed_form(Condition condition) {
-    constexpr unsigned distance = raw(Condition::Below) - raw(Condition::Less);
-    return is_unsigned(condition) ? static_cast<Condition>(raw(condition) - distance) : condition;
-}
-
 } // namespace
 
 uint64_t possible_bits(const Function& function, Value value) { return Search(function).bits(value); }
@@ -220,7 +215,7 @@ Range narrowed(Range left, Condition condition, Range right) {
         if (left.low < 0 && !is_upper_bound) return left;
         left.low = std::max<int64_t>(left.low, 0);
     }
-    switch (signed_form(condition)) {
+    switch (with_signedness(condition, true)) {
     case Condition::Equal: return left.intersected(right);
     case Condition::Less: return right.high == INT64_MIN ? empty : left.intersected({INT64_MIN, right.high - 1});
     case Condition::LessEqual: return left.intersected({INT64_MIN, right.high});

@@ -62,7 +62,9 @@ Result translate(std::span<const Source> sources, const Options& options, Produc
         std::unique_ptr<ModuleGenerator> generator = product == Product::Il
                                                          ? make_il_generator(program.module, lines.get())
                                                          : target->make_generator(program.module, options, lines.get());
-        Outcome outcome = run_schedule({program, options, target->traits, *generator, output, observer}, problems);
+        TargetTraits traits = target->traits;
+        if (product == Product::Il) traits.vector_cost = nullptr; // IL cannot spell vectors
+        Outcome outcome = run_schedule({program, options, traits, *generator, output, observer}, problems);
         if (outcome == Outcome::InvalidInput) {
             problems.truncate(0);
             if (check_program(program, options, problems)) internal_error("a function parsed in two ways");

@@ -11,6 +11,7 @@ namespace qbecc {
 namespace {
 
 constexpr float turns_of_a_loop = 8;
+constexpr float turns_of_a_remainder = 3;
 constexpr float lowest_frequency = 1e-4F;
 constexpr float highest_frequency = 1e7F;
 
@@ -22,6 +23,7 @@ constexpr float to_call = 0.5F;
 constexpr float when_equal = 0.55F;
 constexpr float when_null = 0.35F;
 constexpr float when_negative = 0.3F;
+constexpr float when_unusual = 0.05F;
 
 /// Whether one of the name's words is what programs call the reporting of an error.
 bool names_an_error(std::string_view name) {
@@ -114,16 +116,16 @@ private:
 
     void distribute(MachineBlock block) {
         MachineBlockInfo& info = out_.blocks[block];
+        const Inst& last = function_[function_.terminator(source_of(block))];
         float frequency = facts_[block].inflow;
         if (info.loop != none<MachineLoop> && out_.loops[info.loop].header == block) {
             entries_[info.loop] = frequency;
-            frequency *= turns_of_a_loop;
+            frequency *= hint_of(last) == BranchHint::RemainderLatch ? turns_of_a_remainder : turns_of_a_loop;
         }
         info.frequency = std::clamp(frequency, lowest_frequency, highest_frequency);
 
         std::span<MachineEdge> edges = out_.successors(block);
         for (MachineEdge& edge : edges) edge.frequency = weight_of(edge);
-        const Inst& last = function_[function_.terminator(source_of(block))];
         if (last.op == Op::Branch) {
             edges[0].frequency *= bias_of(function_[last.args[0]]);
             // The test of a table's range is passed as often as all its cases together.
@@ -131,7 +133,8 @@ private:
                 if (out_.blocks[edge.to].table.count != 0)
                     edge.frequency *= static_cast<float>(out_.successors(edge.to).size());
         }
-        if (is_likely_branch(last)) edges[1].frequency = to_failure;
+        if (hint_of(last) == BranchHint::Likely) edges[1].frequency = to_failure;
+        if (hint_of(last) == BranchHint::Usual) edges[1].frequency = edges[0].frequency * when_unusual;
         float total = 0;
         for (const MachineEdge& edge : edges) total += edge.frequency;
         for (MachineEdge& edge : edges) {

@@ -12,6 +12,7 @@ constexpr MachineBlock entry{};
 constexpr float cold_frequency = 0.02F;
 /// A return rarer than this jumps to another's epilogue, if that is long.
 constexpr float rare_return = 0.3F;
+constexpr float rare_edge = 0.25F; ///< as a share of what reaches a join
 
 bool is_empty(const MachineBlockInfo& block) { return block.code.count == 0 && !block.opens_frame; }
 
@@ -41,6 +42,32 @@ void share_epilogues(MachineFunction& function, Arena& scratch) {
         const MachineBlockInfo& info = function.blocks[block];
         if (block == hottest || info.code.count == 1 || (is_long && info.frequency < rare_return))
             continue_at(function, block, shared);
+    }
+}
+
+/// The edges into a join often need the same moves. A rare edge then goes by way of another's.
+void share_edge_moves(MachineFunction& function, Arena& scratch) {
+    auto are_alike = [](const MachineInst& one, const MachineInst& other) {
+        return one.opcode == other.opcode && one.result == other.result && one.inputs == other.inputs;
+    };
+    using Seen = std::array<MachineBlock, 3>; // the latest few that lead to a join; the entry stands for none
+    Table<MachineBlock, Seen> seen(scratch, function.blocks.size());
+    for (MachineBlock block : function.blocks.indices()) {
+        MachineBlockInfo& info = function.blocks[block];
+        bool was_added_for_edge = block != entry && info.predecessors.count == 0;
+        if (!was_added_for_edge || info.code.count == 0 || info.opens_frame) continue;
+        MachineEdge& edge = function.successors(block)[0];
+        if (info.frequency > rare_edge * function.blocks[edge.to].frequency) continue;
+        Seen& others = seen[edge.to];
+        auto* twin = std::ranges::find_if(others, [&](MachineBlock other) {
+            return other != entry && std::ranges::equal(function.code_of(block), function.code_of(other), are_alike);
+        });
+        if (twin == others.end()) {
+            others = {block, others[0], others[1]};
+        } else {
+            info.code.count = 0;
+            edge.to = *twin;
+        }
     }
 }
 
@@ -144,6 +171,7 @@ private:
 } // namespace
 
 void lay_out_blocks(MachineFunction& function, bool optimise, Arena& scratch) {
+    if (optimise) share_edge_moves(function, scratch);
     if (optimise) share_epilogues(function, scratch);
     skip_empty_blocks(function, scratch);
     Chains chains(function, scratch);

@@ -29,6 +29,7 @@ struct Machine {
     /// Every register that may be allocated, the most preferred first. The frame pointer may be among them.
     std::span<const Register> allocation_order;
     RegisterSet callee_saved;
+    RegisterSet half_saved = 0; ///< those of which a callee keeps only 64 bits, so that they never hold a vector
     Register frame_pointer;
     Register call_target; ///< holds the callee of an indirect call; caller-saved, and never an argument
 

@@ -13,7 +13,7 @@
 namespace qbecc {
 
 /// 0 to 31 are the integer registers, 32 to 63 the float ones, and the rest are virtual. After allocation, a virtual
-/// register stands for its place in memory. A register is always moved and spilled as a whole 64 bits.
+/// register stands for its place in memory. A register is moved and spilled as a whole 64 bits, or 128 for a vector.
 enum class Register : uint32_t {};
 inline constexpr uint32_t physical_count = 64;
 inline constexpr Register no_register = none<Register>;
@@ -162,12 +162,17 @@ struct MachineLoopInfo {
     MachineLoop parent;
 };
 
+enum class RegisterKind : uint8_t { Integer, Float, Vector };
+constexpr RegisterKind kind_for(Type type) {
+    return type == Type::Vector ? RegisterKind::Vector : is_float(type) ? RegisterKind::Float : RegisterKind::Integer;
+}
+
 struct VirtualInfo {
     static constexpr uint32_t no_recipe = UINT32_MAX;
     /// A constant or address has no definition, but an instruction without inputs that makes it wherever it is wanted.
     /// That instruction leaves the condition flags alone. If it has a `Literal` address, it must be a plain load.
     uint32_t recipe = no_recipe;
-    bool is_float = false;
+    RegisterKind kind = RegisterKind::Integer;
 };
 
 /// Where a slot lies.
@@ -198,6 +203,9 @@ struct MachineFunction {
     Symbol symbol{};
     Location location{};
     bool calls_returning_twice = false;
+    bool has_vectors = false;
+    /// The physical registers of each `RegisterKind`.
+    std::array<RegisterSet, 3> kinds{integer_registers, float_registers, float_registers};
 
     /// Until allocation adds more, the blocks are in reverse postorder with each loop in one run, as is their code.
     Pool<MachineBlock, MachineBlockInfo> blocks;
@@ -222,7 +230,9 @@ struct MachineFunction {
 
     bool has_recipe(Register name) const { return registers[name].recipe != VirtualInfo::no_recipe; }
     const MachineInst& recipe_of(Register name) const { return recipes[registers[name].recipe]; }
-    RegisterSet kind_of(Register name) const { return registers[name].is_float ? float_registers : integer_registers; }
+    RegisterSet kind_of(Register name) const { return kinds[raw(registers[name].kind)]; }
+    /// The bytes that a virtual register takes in memory.
+    unsigned spill_size(Register name) const { return registers[name].kind == RegisterKind::Vector ? 16 : 8; }
 
     std::span<MachineInst> code_of(MachineBlock block) { return part(code, blocks[block].code); }
     std::span<const MachineInst> code_of(MachineBlock block) const { return part(code, blocks[block].code); }
@@ -258,6 +268,7 @@ inline void MachineFunction::clear() {
     clear_all(blocks, loops, code, edges, incoming_edges, phi_registers, tables, recipes, constraints, fixed_operands,
               literals, layout, frame.objects);
     registers.assign(physical_count, {});
+    has_vectors = false;
     frame = {.objects = std::move(frame.objects)};
 }
 

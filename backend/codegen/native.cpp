@@ -14,7 +14,9 @@ class NativeFunctionGenerator final : public FunctionGenerator {
 public:
     explicit NativeFunctionGenerator(const NativeModule& native)
         : native_(native), optimises_(native.options.level != Level::O0),
-          selector_(native.machine.make_selector(native)), emitter_(native.machine.make_emitter(native)) {}
+          selector_(native.machine.make_selector(native)), emitter_(native.machine.make_emitter(native)) {
+        code_.kinds[raw(RegisterKind::Vector)] &= ~native.machine.half_saved;
+    }
 
     void generate(Function& function, PassContext& context, Text& out) override {
         code_.clear();

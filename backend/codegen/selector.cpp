@@ -153,7 +153,7 @@ Register Selector::name(Value value) {
 
 Register Selector::with_recipe(Type type, const MachineInst& recipe) {
     out_->recipes.push_back(recipe);
-    return out_->registers.add({static_cast<uint32_t>(out_->recipes.size() - 1), is_float(type)});
+    return out_->registers.add({static_cast<uint32_t>(out_->recipes.size() - 1), kind_for(type)});
 }
 
 Register Selector::constant(Type type, uint64_t bits) {

@@ -41,7 +41,10 @@ protected:
         Register known = facts_[value].name;
         return known != no_register ? known : name(value);
     }
-    Register temporary(Type type = Type::Long) { return out_->registers.add({.is_float = is_float(type)}); }
+    Register temporary(Type type = Type::Long) {
+        out_->has_vectors |= type == Type::Vector;
+        return out_->registers.add({.kind = kind_for(type)});
+    }
     /// A register for an integer that is not in the IR.
     Register constant(Type type, uint64_t bits);
     Register with_recipe(Type type, const MachineInst& recipe);

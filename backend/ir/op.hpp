@@ -6,31 +6,34 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 
 namespace qbecc {
 
-enum class Type : uint8_t { None, Word, Long, Single, Double };
+enum class Type : uint8_t { None, Word, Long, Single, Double, Vector };
 
+/// A vector counts as a float, whose registers it shares.
 constexpr bool is_float(Type type) { return type >= Type::Single; }
 constexpr bool is_integer(Type type) { return type == Type::Word || type == Type::Long; }
 constexpr bool is_wide(Type type) { return type == Type::Long || type == Type::Double; }
-constexpr unsigned size_of(Type type) { return is_wide(type) ? 8 : 4; }
+constexpr std::array<uint8_t, 6> type_sizes{4, 4, 8, 4, 8, 16};
+constexpr unsigned size_of(Type type) { return type_sizes[static_cast<int>(type)]; }
 constexpr unsigned bit_count(Type type) { return 8 * size_of(type); }
-constexpr char letter_of(Type type) { return "-wlsd"[static_cast<int>(type)]; }
+constexpr char letter_of(Type type) { return "-wlsdv"[static_cast<int>(type)]; }
 
 /// How much of a value a load, store or extension touches. Stores use the unsigned ones. The 32-bit ones go with
-/// `Long` only: all of a word is `Full`.
-enum class Width : uint8_t { Full, Signed8, Unsigned8, Signed16, Unsigned16, Signed32, Unsigned32 };
+/// `Long` and `Vector` only, as all of a word is `Full`; the 64-bit one with `Vector`.
+enum class Width : uint8_t { Full, Signed8, Unsigned8, Signed16, Unsigned16, Signed32, Unsigned32, Unsigned64 = 8 };
 
 constexpr bool is_signed(Width width) { return static_cast<int>(width) % 2 == 1; }
 constexpr unsigned size_of(Width width, Type type) {
     return width == Width::Full ? size_of(type) : 1U << (static_cast<int>(width) - 1) / 2;
 }
-/// The width that reads or writes `size` bytes of an integer of the given type.
+/// The width that reads or writes `size` bytes of an integer or vector of the given type.
 constexpr Width width_for(unsigned size, Type type, bool sign = false) {
-    return size == size_of(type) ? Width::Full : static_cast<Width>((size == 4 ? 6 : 2 * size) - sign);
+    return size == size_of(type) ? Width::Full : static_cast<Width>(2 * std::bit_width(size) - sign);
 }
 
 // clang-format off
@@ -46,6 +49,12 @@ constexpr bool is_unsigned(Condition condition) { return condition >= Condition:
 /// False for the float orderings: with a NaN, neither `a < b` nor `a >= b` holds.
 constexpr bool has_opposite(Condition condition) { return condition < Condition::FloatLess; }
 constexpr Condition opposite(Condition condition) { return static_cast<Condition>(static_cast<int>(condition) ^ 1); }
+/// The signed or unsigned form of an ordering of integers.
+constexpr Condition with_signedness(Condition ordering, bool is_signed) {
+    constexpr int distance = static_cast<int>(Condition::Below) - static_cast<int>(Condition::Less);
+    return static_cast<Condition>(static_cast<int>(ordering) +
+                                  (int{!is_signed} - int{is_unsigned(ordering)}) * distance);
+}
 /// The condition that gives the same answer with the operands exchanged.
 constexpr Condition mirrored(Condition condition) {
     using enum Condition;
@@ -79,6 +88,7 @@ enum class Op : uint8_t {
     Store,      ///< (address, value) at `offset()`, by `width()`; its type is the value's
     Blit,       ///< (destination, source), `number()` bytes; the two are the same or do not overlap
     Allocate,   ///< (size): fresh stack memory each time, aligned to 16
+    Lanewise,   ///< a `VectorForm`: see vector.hpp. It stays where it was made
     VaStart,    ///< (list)
     VaArg,      ///< (list)
     Call,       ///< (callee, arguments..., buffer if the result is an aggregate), with a `Signature`
@@ -158,6 +168,7 @@ inline constexpr auto op_table = [] {
         {Op::Store, "store", 2, writes | NoResult},
         {Op::Blit, "blit", 2, Reads | writes | NoResult},
         {Op::Allocate, "alloc", 1, MayFault},
+        {Op::Lanewise, "vector", 2, 0},
         {Op::VaStart, "vastart", 1, writes | NoResult},
         {Op::VaArg, "vaarg", 1, Reads | writes},
         {Op::Call, "call", 0, Reads | writes | Listed},

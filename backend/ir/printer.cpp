@@ -4,10 +4,12 @@
 #include <cmath>
 #include <utility>
 
+#include "ir/vector.hpp"
+
 namespace qbecc {
 namespace {
 
-constexpr std::array<std::string_view, 7> width_names{"", "sb", "ub", "sh", "uh", "sw", "uw"};
+constexpr std::array<std::string_view, 9> width_names{"", "sb", "ub", "sh", "uh", "sw", "uw", "", "ul"};
 constexpr std::array<std::string_view, 18> condition_names{"eq",  "ne", "slt", "sge", "sgt", "sle", "ult", "uge", "ugt",
                                                            "ule", "eq", "ne",  "o",   "uo",  "lt",  "gt",  "le",  "ge"};
 
@@ -55,6 +57,8 @@ public:
         out_ << info(inst.op).name;
         if (inst.op == Op::Compare) out_ << '.' << condition_names[inst.detail];
         if (inst.op == Op::Load || inst.op == Op::Store || inst.op == Op::Extend) out_ << width_names[inst.detail];
+        if (auto form = VectorForm::unpacked(inst.detail); inst.op == Op::Lanewise)
+            out_ << '.' << vector_op_names[raw(form.op)] << '.' << "bhwlsd"[raw(form.lane)];
         separator_ = " ";
         if (inst.op == Op::Call) return print_call(value);
         Block block = function_.block_of(value);

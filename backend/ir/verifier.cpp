@@ -6,6 +6,7 @@
 
 #include "analysis/flow.hpp"
 #include "ir/printer.hpp"
+#include "ir/vector.hpp"
 
 namespace qbecc {
 namespace {
@@ -131,7 +132,8 @@ private:
         bool is_access = inst.op == Op::Load || inst.op == Op::Store;
         if (is_access || inst.op == Op::Extend)
             require(inst.width() == Width::Full ? is_access
-                                                : is_integer(inst.type) && inst.access_size() < size_of(inst.type),
+                                                : (is_integer(inst.type) || inst.type == Type::Vector) &&
+                                                      inst.access_size() < size_of(inst.type),
                     "the width does not suit the type");
         require(inst.op != Op::Store || !is_signed(inst.width()), "a store's width is signed");
         require(!(inst.flags & Inst::Volatile) || is_access, "only a load or a store can be volatile");
@@ -148,7 +150,11 @@ private:
         bool is_uniform = type != None && std::all_of(operands.begin(), operands.end(), [&](Value operand) {
                               return function_.type_of(operand) == type;
                           });
+        if (type == Vector || first == Vector || second == Vector)
+            if (inst.op != Op::Phi && inst.op != Op::Load && inst.op != Op::Store && inst.op != Op::Lanewise)
+                return false;
         switch (inst.op) {
+        case Op::Lanewise: return has_right_lanes(inst, first, second);
         case Op::Phi:
         case Op::Copy:
         case Op::Add:
@@ -192,6 +198,14 @@ private:
         case Op::Halt: return type == None;
         default: return is_integer(type) && is_uniform;
         }
+    }
+
+    bool has_right_lanes(const Inst& inst, Type first, Type second) const {
+        auto [op, lane] = VectorForm::unpacked(inst.detail);
+        auto is_lane = [size = size_of(lane)](Type type) { return type != Type::Vector && size_of(type) == size; };
+        return (op == VectorOp::First ? is_lane(inst.type) : inst.type == Type::Vector) &&
+               (op == VectorOp::Repeat ? is_lane(first) : first == Type::Vector) &&
+               (takes_two_vectors(op) ? second == Type::Vector : function_.is_constant(inst.args[1]));
     }
 
     bool has_right_arguments(const Inst& call, std::span<const Value> arguments) const {

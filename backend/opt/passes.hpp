@@ -70,6 +70,8 @@ bool unroll_loops(Function& function, PassContext& context);
 bool hoist_invariants(Function& function, PassContext& context);
 /// Regroups sums so that less of each turn waits for the last.
 bool reassociate(Function& function, PassContext& context);
+/// Runs several turns of a simple loop at once.
+bool vectorise_loops(Function& function, PassContext& context);
 /// Widens counters, and steps addresses instead of computing them.
 bool reduce_induction(Function& function, PassContext& context);
 

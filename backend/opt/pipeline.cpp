@@ -74,8 +74,9 @@ constexpr Pass closing_passes[] = {
     {"if-convert", convert_ifs, FromO1},
     {"reassociate", reassociate, FromO2},
     {"hoist", hoist_invariants, FromO1},
-    {"induction", reduce_induction, FromO2}, // needs the invariant parts of an index outside the loop
-    {"copies", join_copies, FromO1},         // last, as a blit hides the values that it moves
+    {"vectorise", vectorise_loops, FromO2}, // these two need the invariant parts of an index outside the loop
+    {"induction", reduce_induction, FromO2},
+    {"copies", join_copies, FromO1}, // last, as a blit hides the values that it moves
     {"dead-code", remove_dead_code, FromO1},
     {"tidy", tidy_blocks, FromO1},
     {"roots", guard_square_roots, FromO2},

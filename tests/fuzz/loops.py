@@ -12,6 +12,7 @@ from .statements import Statement, dispatch, keep
 from .types import ANY_SCALAR, INTEGERS, LONG, SCALARS, WORD
 
 EDGES = (1 << 7, 1 << 8, 1 << 15, 1 << 16, 1 << 31, 1 << 31, 1 << 32, 1 << 63, 0)
+STEPS = (1, 1, 1, 1, 1, -1, -1, 2, 3, -4, 1 << 29)
 MIRRORS = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
@@ -52,16 +53,16 @@ class Count:
         return longest
 
 
-def random_count(dice: Dice, most_turns: int) -> tuple[Count, list[int]]:
+def random_count(dice: Dice, most_turns: int, steps: tuple[int, ...]) -> tuple[Count, list[int]]:
     while True:
-        turns, step = dice.between(0, most_turns), dice.pick((1, 1, 1, 1, 1, -1, -1, 2, 3, -4, 1 << 29))
+        turns, step = max(dice.between(0, most_turns), dice.between(0, most_turns)), dice.pick(steps)
         start = dice.pick((0, 0, 0, 1, -2)) if step > 0 else -step * turns
         if dice.chance(0.25):
             start = dice.pick(EDGES) - step * dice.between(0, turns + 1)
         usual = ("slt", "slt", "ult", "sle", "ne") if step > 0 else ("sgt", "sge", "ugt", "ne")
         name = dice.pick(usual if dice.chance(0.85) else INTEGER_CONDITIONS)
         spread = dice.pick((0, 0, -step, -step, -1, -step * (turns // 3)))
-        kind = dice.pick(("w", "w", "w", "w", "w", "l", "l", "ub", "sb", "uh"))
+        kind = dice.pick(("ub", "sb", "uh") if dice.chance(0.3 if steps == STEPS else 0.05) else "wwwwwll")
         count = Count(kind, start, step, name, start + step * turns, spread, dice.chance(0.7))
         values = count.simulate(most_turns + 1)
         if values is not None:
@@ -73,9 +74,11 @@ def disguised(body: Body, base: str, number: int) -> str:
     return body.let(base, f"add {body.let(base, f'load{base} {body.module.prefix}zero')}, {signed(number, 64)}")
 
 
-def counted(body: Body, most_turns: int, fill: Callable[[Counter], None]) -> None:
+def counted(body: Body, most_turns: int, fill: Callable[[Counter], None], is_dense: bool = False) -> None:
+    """A dense loop has a short body, so it may be long, and it counts by ones."""
     dice = body.dice
-    count, values = random_count(dice, max(2, min(most_turns, (body.budget - body.cost) // (body.weight * 60))))
+    affordable = (body.budget - body.cost) // (body.weight * (15 if is_dense else 60))
+    count, values = random_count(dice, max(2, min(most_turns, affordable)), (1, 1, -1) if is_dense else STEPS)
     scalar = SCALARS[count.kind]
     base, bound = scalar.base, str(signed(count.bound, 64))
     if count.spread:
@@ -100,7 +103,7 @@ def counted(body: Body, most_turns: int, fill: Callable[[Counter], None]) -> Non
         body.emit(inside)
         counter = Counter(base, body.read(variable), values)
         body.counters.append(counter)
-        if dice.chance(0.2):  # a bounds check, or a division, that the counter's range may settle
+        if dice.chance(0.2) and not is_dense:  # a bounds check, or a division, that the counter's range may settle
             name = dice.pick((f"cult{base}", f"cult{base}", f"cuge{base}", f"csge{base}", "div", "rem"))
             right = dice.pick((bound, bound, 0, 4)) if name[0] == "c" else dice.pick((3, 4))
             body.observe(base, body.let(base, f"{name} {counter.name}, {right}"))

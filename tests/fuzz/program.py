@@ -13,6 +13,7 @@ from .statements import (COMPOUND_STATEMENTS, MAXIMUM_DEPTH, SIMPLE_STATEMENTS, 
                          emit_call, keep_result)
 from .tree import Part
 from .types import ANY_SCALAR, DOUBLE, LONG, WORD, Aggregate, Scalar, Type, random_aggregate
+from .vectors import VECTOR_LOOPS
 
 ENTRY_BUDGET = 20_000  # instructions run, roughly
 HELPER_BUDGET = 1_500
@@ -244,10 +245,16 @@ def make_function(module: Module, helper: Helper, is_entry: bool) -> Part:
     return body.root
 
 
-def generate(seed: int) -> Part:
+NESTING_STATEMENTS = COMPOUND_STATEMENTS + LOOPS + VECTOR_LOOPS
+
+
+def generate(seed: int, focus: str | None = None) -> Part:
+    """`focus` names one of the `NESTING_STATEMENTS`, which then takes the place of most others."""
     dice, prefix = Dice(seed), f"$p{seed}_"
     simple = dice.swarm(SIMPLE_STATEMENTS)
-    module = Module(dice, prefix, simple + dice.swarm(COMPOUND_STATEMENTS + LOOPS), simple, dice.swarm(INTEGER_FORMS))
+    statements = simple + dice.swarm(NESTING_STATEMENTS)
+    statements += [maker for _, maker in NESTING_STATEMENTS if maker.__name__ == focus] * 4 * len(statements)
+    module = Module(dice, prefix, statements, simple, dice.swarm(INTEGER_FORMS))
     root = Part()
     for number in range(dice.below(3)):
         aggregate = random_aggregate(dice, f"p{seed}_type{number}", module.aggregates)

@@ -2,8 +2,17 @@
 
 namespace qbecc {
 
+namespace {
+
+/// A place in memory that can hold any of the function's values.
+Register add_place(MachineFunction& function) {
+    return function.registers.add({.kind = function.has_vectors ? RegisterKind::Vector : RegisterKind::Integer});
+}
+
+} // namespace
+
 ParallelMove::ParallelMove(MachineFunction& function, Arena& scratch)
-    : function_(function), cycle_place_(function.registers.add({})), borrow_place_(function.registers.add({})),
+    : function_(function), cycle_place_(add_place(function)), borrow_place_(add_place(function)),
       places_(scratch, function.registers.size()), moves_(scratch), ready_(scratch) {}
 
 void ParallelMove::transfer(Register to, Register from) {
@@ -11,7 +20,8 @@ void ParallelMove::transfer(Register to, Register from) {
         out_->push_back(move_instruction(into, source, function_.has_recipe(source), location_));
     };
     if (is_physical(to) || is_physical(from)) return step(to, from);
-    RegisterSet suitable = function_.has_recipe(from) ? function_.kind_of(from) : ~RegisterSet{0};
+    bool needs_own_kind = function_.has_recipe(from) || function_.registers[from].kind == RegisterKind::Vector;
+    RegisterSet suitable = needs_own_kind ? function_.kind_of(from) : ~RegisterSet{0};
     bool is_borrowed = (spare_ & suitable) == 0;
     Register carrier = *Members{(is_borrowed ? borrowable_ : spare_) & suitable};
     if (is_borrowed) step(borrow_place_, carrier);

@@ -43,8 +43,9 @@ void Walker::assign_spill_offsets(Table<Register, bool> is_spilled) {
     const Register* next_to_end = by_end.begin();
     for (Register web : by_start) {
         while (hulls[*next_to_end].end <= hulls[web].start) vacant.push(function_.spill_offsets[*next_to_end++]);
+        unsigned size = function_.spill_size(web);
         function_.spill_offsets[web] =
-            vacant.empty() ? std::exchange(frame.locals_size, frame.locals_size + 8) : vacant.pop();
+            vacant.empty() || size > 8 ? std::exchange(frame.locals_size, frame.locals_size + size) : vacant.pop();
     }
 }
 

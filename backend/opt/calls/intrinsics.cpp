@@ -76,7 +76,7 @@ void guard_square_root(Function& function, Value call) {
     Value zero = function.constant(root.type, 0);
     std::array<Value, 2> results{function.append(head, root, where)};
     Value is_valid = function.append(head, Inst::compare(Condition::FloatGreaterEqual, root.args[0], zero), where);
-    function.append(head, likely_branch(is_valid), where);
+    function.append(head, hinted_branch(is_valid, BranchHint::Likely), where);
     function.add_edge(head, tail);
     function.add_edge(head, tail);
     results[1] = function.create(function[call], where);

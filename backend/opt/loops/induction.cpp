@@ -42,8 +42,11 @@ public:
             Loop next = pending.pop();
             loop_.emplace(function_, loops_, next);
             if (!loop_->has_counter()) continue;
-            survey(loops_.loops[next].is_innermost, true);
-            if (add_bulk_loop(function_, *loop_, motions_)) {
+            BranchHint hint = hint_of(function_[function_.terminator(loop_->latch.block)]);
+            if (hint == BranchHint::VectorLatch) continue;
+            bool may_be_long = hint != BranchHint::RemainderLatch;
+            survey(loops_.loops[next].is_innermost, may_be_long);
+            if (may_be_long && add_bulk_loop(function_, *loop_, motions_)) {
                 loop_.emplace(function_, loops_, next);
                 survey(true, false);
             }
@@ -158,7 +161,7 @@ private:
         uint32_t arrival = function_.add_edge(preheader, header_);
         for (Value phi : function_.phis(header_))
             function_.operands(phi)[arrival] = function_.operands(phi)[old_arrival];
-        function_[function_.terminator(preheader)] = likely_branch(guard);
+        function_[function_.terminator(preheader)] = hinted_branch(guard, BranchHint::Likely);
         header_ = duplicator_.duplicate_loop(loop_->blocks(), {preheader, 0});
         latch_ = duplicator_.in_copy(latch_);
     }

@@ -47,7 +47,7 @@ void KnownMemory::add(const Event& event) {
 
 void KnownMemory::record(Value instruction) {
     const Inst& inst = function_[instruction];
-    if (inst.op == Op::Store && (inst.flags & Inst::Volatile) == 0)
+    if (inst.op == Op::Store && (inst.flags & Inst::Volatile) == 0 && inst.type != Type::Vector)
         add({aliases_.access_of(instruction), instruction, inst.args[1], true});
     else if (inst.op != Op::Load)
         add({{none<Value>, none<Value>, 0, 0}, instruction, none<Value>, true});

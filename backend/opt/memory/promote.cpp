@@ -123,7 +123,7 @@ private:
         Slot slot = function_[origin.object].slot();
         Plan& plan = plans_[slot];
         int64_t offset = int64_t{origin.offset} + touch.offset;
-        if (!origin.is_exact() || offset < 0 || touch.size > largest_blit ||
+        if (!origin.is_exact() || offset < 0 || touch.size > largest_blit || touch.type == Type::Vector ||
             offset + touch.size > function_.slots[slot].size || !aliases_.is_only_accessed(origin.object)) {
             plan.is_rejected = true;
             return;

@@ -139,6 +139,7 @@ private:
             case Op::Parameter:
             case Op::CallResult:
             case Op::Allocate:
+            case Op::Lanewise:
             case Op::Jump:
             case Op::Return:
             case Op::Halt: break;
@@ -236,6 +237,7 @@ private:
 
     void visit_access(Value value) {
         Inst inst = function_[value];
+        if (inst.type == Type::Vector) return memory_.record(value);
         simplify(inst);
         if (inst.flags != 0 && aliases_.is_private(aliases_.origin_of(inst.args[0]).object)) inst.flags = 0;
         update(value, inst);
@@ -353,7 +355,7 @@ private:
         if (test.op == Op::Compare && test.args[1] == zero_ && is_equality(test.condition())) {
             // A test of a phi is made directly, where jump threading can see it.
             bool is_inverted = test.condition() == Condition::Equal;
-            if (!is_inverted || (function_[test.args[0]].op == Op::Phi && !is_likely_branch(inst))) {
+            if (!is_inverted || (function_[test.args[0]].op == Op::Phi && hint_of(inst) == BranchHint::None)) {
                 if (is_inverted) function_.swap_successors(block_, 0, 1);
                 subject = test.args[0];
                 test = function_[subject];

@@ -72,6 +72,8 @@ enum Opcode : uint8_t {
     LoadVector,     ///< sixteen bytes, into the vector scratch register
     StoreVector,
     StoreZeroVector,
+    Packed,  ///< the first input with the source, by the `VectorForm` in `detail`
+    Shuffle, ///< the words of the source, in the order that the immediate gives
     JumpIndirect,
     Allocate,
     ThreadAddress, ///< by the `ThreadModel` in `detail`
@@ -94,6 +96,7 @@ enum AddressMode : uint8_t {
 
 std::string_view opcode_name(uint8_t opcode);
 std::string_view register_name(Register physical);
+unsigned vector_cost(VectorForm form);
 std::unique_ptr<Selector> make_selector(const NativeModule& native);
 std::unique_ptr<Emitter> make_emitter(const NativeModule& native);
 std::unique_ptr<Emitter> make_windows_emitter(const NativeModule& native);

@@ -37,6 +37,7 @@ constexpr OpcodeInfo opcodes[] = {
     {"load", Flags::Kept}, {"store", Flags::Kept}, {"extend", Flags::Kept}, {"cast", Flags::Kept},
     {"sqrt", Flags::Kept}, {"resize", Flags::Kept}, {"to-integer", Flags::Kept}, {"to-float", Flags::Kept},
     {"load-vector", Flags::Kept}, {"store-vector", Flags::Kept}, {"store-zero-vector", Flags::Kept},
+    {"packed", Flags::Kept}, {"shuffle", Flags::Kept},
     {"jump-indirect", Flags::Kept}, {"allocate", Flags::Spoilt}, {"thread-address", Flags::Spoilt},
 };
 static_assert(std::size(opcodes) == OpcodeCount - Add);
@@ -98,7 +99,7 @@ std::unique_ptr<Emitter> make_emitter(const NativeModule& native) { return std::
 void Amd64Emitter::mnemonic(std::string_view name, unsigned size) { text() << '\t' << name << letter_for(size) << ' '; }
 
 void Amd64Emitter::float_mnemonic(std::string_view name, unsigned size) {
-    text() << '\t' << name << (size == 4 ? "ss " : "sd ");
+    text() << '\t' << name << (size == 4 ? "ss " : size == 8 ? "sd " : "ups ");
 }
 
 void Amd64Emitter::operand(Register place, unsigned size) {
@@ -183,8 +184,10 @@ void Amd64Emitter::write_move(Register to, Register from) {
     if (to == from) return;
     if (is_float_register(to) && is_float_register(from))
         text() << "\tmovaps ";
+    else if (is_float_register(to) || is_float_register(from))
+        float_mnemonic("mov", function().spill_size(is_physical(to) ? from : to));
     else
-        text() << (is_float_register(to) || is_float_register(from) ? "\tmovsd " : "\tmovq ");
+        text() << "\tmovq ";
     operand(from, 8);
     finish(to, 8);
 }
@@ -320,7 +323,6 @@ void Amd64Emitter::write_set(const MachineInst& inst) {
     finish(inst.result, 4);
 }
 
-/// A load or an extension.
 /// In a non-PIE, GNU ld turns an ordinary load from the GOT into a move of a 32-bit immediate, and gives up if the
 /// address does not fit. With the older relocation it makes a `lea`, which reaches wherever code does.
 void Amd64Emitter::write_unrelaxed_load(const MachineInst& inst) {
@@ -331,6 +333,7 @@ void Amd64Emitter::write_unrelaxed_load(const MachineInst& inst) {
     text() << "-4\n";
 }
 
+/// A load or an extension.
 void Amd64Emitter::write_extension(const MachineInst& inst) {
     if (inst.address.kind == Address::Kind::Symbol && inst.address.mode == GlobalOffsetTable &&
         native_.options.linking == Linking::Unknown && native_.machine.format.kind == ObjectFormat::Kind::Elf)
@@ -427,7 +430,8 @@ void Amd64Emitter::write(const MachineInst& inst) {
         memory(inst);
         text() << '\n';
         break;
-
+    case Packed:
+    case Shuffle: write_packed(inst); break;
     case JumpIndirect: text() << "\tjmp *" << register_name(inst.inputs[0]) << '\n'; break;
     case Allocate: write_allocate(inst); break;
     case ThreadAddress: write_thread_address(inst); break;

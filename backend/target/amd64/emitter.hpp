@@ -1,5 +1,5 @@
-// Assembly for x86-64, in AT&T syntax. `emit.cpp` has the instructions, and `frame.cpp` prologues, calls and whatever
-// else differs between systems. `windows.cpp` overrides most of the latter.
+// Assembly for x86-64, in AT&T syntax. `emit.cpp` has the instructions, `vectors.cpp` those on vectors, and `frame.cpp`
+// prologues, calls and whatever else differs between systems. `windows.cpp` overrides most of the latter.
 #pragma once
 
 #include "codegen/emit/emitter.hpp"
@@ -52,6 +52,7 @@ protected:
     void write_unrelaxed_load(const MachineInst& inst);
     void write_extension(const MachineInst& inst);
     void write_conversion(const MachineInst& inst);
+    void write_packed(MachineInst inst);
     void write_to_memory(const MachineInst& inst, std::string_view name);
     virtual void write_call(const MachineInst& inst);
     virtual void write_allocate(const MachineInst& inst);

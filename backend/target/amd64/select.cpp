@@ -74,11 +74,12 @@ void Amd64Selector::select(Value value) {
     case Op::FloatToSigned: return select_conversion(value, FloatToInteger);
     case Op::SignedToFloat: return select_conversion(value, IntegerToFloat);
     case Op::Load: {
-        MachineInst& load = emit(Load, size, name(value));
-        load.detail = inst.detail;
+        MachineInst& load = emit(Load, on_floats ? inst.access_size() : size, name(value));
+        load.detail = on_floats ? raw(Width::Full) : inst.detail;
         return address_like(load, value);
     }
     case Op::Store: return select_store(value);
+    case Op::Lanewise: return select_vector(value);
     case Op::Blit: return select_blit(value);
     case Op::Allocate: emit(Allocate, 8, name(value), name(inst.args[0])).flags = MachineInst::MovesStack; return;
     case Op::Copy: return select_thread_address(value);

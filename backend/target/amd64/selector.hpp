@@ -1,5 +1,5 @@
-// Selection for x86-64. `select.cpp` has arithmetic, `memory.cpp` addresses and accesses, and `conditions.cpp` all
-// that sets or reads the flags.
+// Selection for x86-64. `select.cpp` has arithmetic, `memory.cpp` addresses and accesses, `vectors.cpp` vectors, and
+// `conditions.cpp` all that sets or reads the flags.
 #pragma once
 
 #include <optional>
@@ -70,6 +70,13 @@ private:
     void select_blit(Value blit);
     void select_thread_address(Value value);
     void select_switch(Value value);
+
+    // Vectors.
+    MachineInst& emit_packed(VectorForm form, Register result, Register first, Register second);
+    Register emit_shuffle(Register result, Register source, int64_t words);
+    void multiply_words(Register result, Register left, Register right);
+    void select_repeat(Register result, Value scalar);
+    void select_vector(Value value);
 
     // Flags.
     Condition set_flags(Value test);

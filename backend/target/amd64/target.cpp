@@ -62,6 +62,7 @@ constexpr TargetTraits traits{
     .has_multiply_high = true,
     .has_scaled_index = true,
     .has_tail_calls = true,
+    .vector_cost = vector_cost,
 };
 
 } // namespace

@@ -99,6 +99,7 @@ enum Opcode : uint8_t {
     LoadPage, ///< the address of a symbol's page, which is the base of an access to that symbol
     Load,     ///< by the `Width` in `detail`
     Store,
+    Packed, ///< by the `VectorForm` in `detail`
     Allocate,
     ThreadAddress,
     OpcodeCount,
@@ -125,6 +126,7 @@ inline constexpr uint8_t volatile_mode = UINT8_MAX;
 
 std::string_view opcode_name(uint8_t opcode);
 std::string_view register_name(Register physical);
+unsigned vector_cost(VectorForm form);
 std::unique_ptr<Selector> make_selector(const NativeModule& native);
 std::unique_ptr<Emitter> make_emitter(const NativeModule& native);
 

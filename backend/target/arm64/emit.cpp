@@ -29,7 +29,8 @@ constexpr OpcodeInfo opcodes[] = {
     {"ccmp", "0pfc"}, {"ccmn", "0pfc"}, {"fccmp", "01fc"},
     {"cset", "rc"}, {"csel", "r01c"}, {"csinc", "r01c"}, {"csinv", "r01c"}, {"csneg", "r01c"}, {"fcsel", "r01c"},
     {"jump-if"}, {"jump-on-zero"}, {"jump-on-bit"},
-    {"br", "0"}, {"extend"}, {"constant"}, {"address"}, {"page"}, {"load"}, {"store"}, {"allocate"}, {"thread-address"},
+    {"br", "0"}, {"extend"}, {"constant"}, {"address"}, {"page"}, {"load"}, {"store"},
+    {"packed"}, {"allocate"}, {"thread-address"},
 };
 static_assert(std::size(opcodes) == OpcodeCount - Add);
 
@@ -154,8 +155,14 @@ void Arm64Emitter::write_by_form(const MachineInst& inst) {
 
 void Arm64Emitter::write_move(Register to, Register from) {
     if (to == from) return;
-    if (!is_physical(to)) return write_access({true, from, 8}, place_of_spill(to));
-    if (!is_physical(from)) return write_access({false, to, 8}, place_of_spill(from));
+    if (!is_physical(to))
+        return write_access({true, from, is_float(from) ? function().spill_size(to) : 8}, place_of_spill(to));
+    if (!is_physical(from))
+        return write_access({false, to, is_float(to) ? function().spill_size(from) : 8}, place_of_spill(from));
+    if (function().has_vectors && is_float(to) && is_float(from)) {
+        text() << "\tmov " << register_name(to) << ".16b," << register_name(from) << ".16b\n";
+        return;
+    }
     text() << (is_float(to) || is_float(from) ? "\tfmov " : "\tmov ");
     operand(to, 8);
     text() << ',';
@@ -262,6 +269,7 @@ void Arm64Emitter::write_instruction(const MachineInst& inst) {
     case Constant: return is_float(inst.result) ? write_float(inst) : write_integer(inst.result, inst.immediate);
     case LoadAddress: return write_address(inst);
     case LoadPage: return write_page(inst.result, Part::Page, inst.address);
+    case Packed: return write_packed(inst);
     case Allocate: return write_allocate(inst);
     case ThreadAddress: return write_thread_address(inst);
     default: return write_by_form(inst);

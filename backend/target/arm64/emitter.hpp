@@ -1,5 +1,5 @@
-// Assembly for AArch64. `emit.cpp` has the instructions, `accesses.cpp` loads, stores and addresses, and `frame.cpp`
-// prologues and epilogues.
+// Assembly for AArch64. `emit.cpp` has the instructions, `vectors.cpp` those on vectors, `accesses.cpp` loads, stores
+// and addresses, and `frame.cpp` prologues and epilogues.
 #pragma once
 
 #include "codegen/emit/emitter.hpp"
@@ -60,6 +60,7 @@ private:
     void write_integer(Register result, uint64_t bits);
     void write_float(const MachineInst& inst);
     void write_extension(const MachineInst& inst);
+    void write_packed(const MachineInst& inst);
     void write_call(const MachineInst& inst);
     bool repeats_compare(const MachineInst& inst);
 

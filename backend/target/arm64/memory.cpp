@@ -105,8 +105,12 @@ void Arm64Selector::address_like(MachineInst& inst, Value access, unsigned size)
 /// Gives the value by reading `width` at the address of `load`.
 void Arm64Selector::select_load(Value value, Value load, Width width) {
     MachineInst& made = define(Load, value);
-    made.detail = raw(width);
-    address_like(made, load, size_of(width, at(value).type));
+    unsigned size = size_of(width, at(value).type);
+    if (at(value).type == Type::Vector)
+        made.size = size;
+    else
+        made.detail = raw(width);
+    address_like(made, load, size);
 }
 
 void Arm64Selector::select_store(Value store) {

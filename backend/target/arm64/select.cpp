@@ -66,6 +66,7 @@ void Arm64Selector::select(Value value) {
     case Op::UnsignedToFloat: return select_conversion(value, UnsignedToFloat);
     case Op::Load: return select_load(value, value, inst.width());
     case Op::Store: return select_store(value);
+    case Op::Lanewise: return select_vector(value);
     case Op::Blit: return select_blit(value);
     case Op::Allocate: define(Allocate, value, (*this)(inst.args[0])).flags = MachineInst::MovesStack; return;
     case Op::Copy: return select_thread_address(value);

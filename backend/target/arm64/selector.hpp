@@ -1,5 +1,5 @@
 // Selection for AArch64. `select.cpp` has arithmetic, `bits.cpp` logic, shifts and bit fields, `memory.cpp` addresses
-// and accesses, and `conditions.cpp` branches and all that sets or reads the flags.
+// and accesses, `vectors.cpp` vectors, and `conditions.cpp` branches and all that sets or reads the flags.
 //
 // Every operation on words clears the upper half of its register.
 #pragma once
@@ -73,6 +73,7 @@ private:
     void select_multiply(Value value);
     void select_remainder(Value value, uint8_t divide);
     void select_conversion(Value value, uint8_t opcode);
+    void select_vector(Value value);
 
     // Logic, shifts and bit fields.
     BitField low_field(Value value) const;

@@ -23,6 +23,7 @@ constexpr Machine machine_for(const ObjectFormat& format, const Convention& conv
         .convention = convention,
         .allocation_order = allocation_order,
         .callee_saved = span_of(x(19), x(28)) | span_of(v(8), v(15)),
+        .half_saved = span_of(v(8), v(15)),
         .frame_pointer = frame_pointer,
         .call_target = x(17),
         .block_move_size = 16,
@@ -46,6 +47,7 @@ constexpr TargetTraits traits{
     .has_multiply_high = true,
     .has_scaled_index = true,
     .has_tail_calls = true,
+    .vector_cost = vector_cost,
 };
 
 } // namespace

@@ -1,0 +1,84 @@
+#include "opt/vectors/steady.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/known_bits.hpp"
+
+namespace qbecc {
+
+SteadyValues::SteadyValues(Function& function, const LoopShape& loop, Arena& scratch)
+    : function_(function), loop_(loop), twins_(scratch), edits_(scratch) {
+    visit_body();
+    // Rotation leaves a phi of what the test and the body both read. It is steady if its first value is the same.
+    uint32_t count = twins_.size();
+    for (Value phi : function.phis(loop.header))
+        if (twin_of(operand_of(phi, loop.latch)) != none<Value>) twins_.push({phi, operand_of(phi, loop.entry), false});
+    if (twins_.size() != count) visit_body();
+}
+
+void SteadyValues::visit_body() {
+    bool follows_store = false;
+    for (Value value : function_.instructions(loop_.header)) {
+        if (function_[value].op != Op::Phi && twin_of(value) == none<Value>) visit(value, follows_store);
+        follows_store |= function_[value].op == Op::Store;
+    }
+}
+
+void SteadyValues::add_conditions(Folder& before, List<Value>& conditions) const {
+    for (Value phi : function_.phis(loop_.header))
+        if (Value first = twin_of(phi); first != none<Value>)
+            conditions.push(before.compare(Condition::Equal, first, twin_of(operand_of(phi, loop_.latch))));
+}
+
+// The loop is one block, so its first turn runs all that the twins do. A twin may fault only where that turn would.
+void SteadyValues::visit(Value value, bool follows_store) {
+    bool is_steady = function_[value].op > Op::Phi && function_[value].op <= Op::Load;
+    bool may_be_stale = false;
+    std::span<Value> operands = function_.operands(value);
+    for (uint32_t i = 0; i < operands.size(); ++i) {
+        if (Value twin = twin_of(operands[i]); twin != none<Value>)
+            edits_.push({value, i, std::exchange(operands[i], twin)});
+        for (const Twin& known : twins_) may_be_stale |= known.twin == operands[i] && known.may_be_stale;
+        is_steady &= loop_.is_invariant(operands[i]);
+    }
+    const Inst inst = function_[value];
+    if (!is_steady || (may_be_stale && may_fault(function_, inst))) return;
+    Value twin = function_.create(inst, function_.location_of(value));
+    function_.insert_before(function_.terminator(loop_.entry.block), twin);
+    twins_.push({value, twin, may_be_stale || (inst.op == Op::Load && follows_store)});
+}
+
+void SteadyValues::restore() {
+    for (const Edit& edit : edits_) function_.operands(edit.user)[edit.operand] = edit.original;
+    edits_.clear();
+}
+
+Value SteadyValues::twin_of(Value value) const {
+    const Twin* known = std::ranges::find(twins_, value, &Twin::original);
+    return known == twins_.end() ? none<Value> : known->twin;
+}
+
+// The list is first one of all that the value needs. A twin's operands come before it, but a phi's may come later.
+void SteadyValues::list_cells(Value value, List<Value>& cells) const {
+    auto need = [&](Value one) {
+        if (std::ranges::count(cells, one) == 0) cells.push(one);
+    };
+    need(value);
+    for (uint32_t i = 0; i < cells.size(); ++i) {
+        for (const Twin& known : twins_) {
+            if (known.twin != cells[i]) continue;
+            if (function_[known.original].op == Op::Phi)
+                need(twin_of(operand_of(known.original, loop_.latch)));
+            else
+                std::ranges::for_each(function_.operands(known.twin), need);
+        }
+    }
+    auto is_no_cell = [&](Value one) {
+        return std::ranges::none_of(
+            twins_, [&](const Twin& known) { return known.twin == one && function_[known.original].op == Op::Load; });
+    };
+    cells.resize(static_cast<uint32_t>(std::ranges::remove_if(cells, is_no_cell).begin() - cells.begin()));
+}
+
+} // namespace qbecc

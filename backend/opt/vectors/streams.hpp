@@ -1,0 +1,63 @@
+// The memory that a loop touches, and whether several turns may touch it at once.
+//
+// A vector loop runs each access for all its lanes before the next access. That changes the order of accesses from
+// different turns, which matters only where a store meets another access.
+#pragma once
+
+#include <algorithm>
+
+#include "opt/loops/motion.hpp"
+#include "opt/memory/aliases.hpp"
+
+namespace qbecc {
+
+/// A load or store that moves by its own size in each turn, or a *cell*: a load that does not move.
+struct Stream {
+    Value access;
+    Value base; ///< with `offset`, the address in the first turn
+    int64_t offset;
+    unsigned size;
+    bool is_store;
+    bool is_cell;
+};
+
+class Streams {
+public:
+    Streams(Function& function, const Aliases& aliases, Motions& motions, Arena& scratch)
+        : function_(function), aliases_(aliases), motions_(motions), streams_(scratch), objects_(scratch) {}
+
+    void clear();
+    /// The accesses come in the loop's order. `address` is the access's own. Returns false unless it is a stream that
+    /// moves in the same direction as the others.
+    bool add(Value access, Value address);
+    /// `twin` is the same load, made before the loop.
+    void add_cell(Value load, Value twin);
+
+    std::span<const Stream> all() const { return {streams_.data(), streams_.size()}; }
+    const Stream& of(Value access) const { return *std::ranges::find(streams_, access, &Stream::access); }
+    bool descends() const { return descends_; }
+    bool is_guarded() const { return is_guarded_; }
+
+    /// Whether some stream has to be kept apart from another for the whole loop, so that its length is computed.
+    bool needs_lengths() const;
+    /// Adds words that must all be nonzero for `turns` turns to run `lanes` at a time. Returns false if they never can,
+    /// or if it would be slow.
+    bool add_conditions(unsigned lanes, Value turns, List<Value>& conditions);
+
+private:
+    bool may_meet(uint32_t one, uint32_t other) const;
+    Value distance(const Stream& from, const Stream& to);
+    Value keep_in_order(const Stream& earlier, const Stream& later, unsigned lanes);
+    Value keep_apart(const Stream& one, const Stream& other, Value turns);
+
+    Function& function_;
+    const Aliases& aliases_;
+    Motions& motions_;
+    List<Stream> streams_;
+    List<Value> objects_; ///< that each may reach, as in `Origin`
+    bool has_direction_ = false;
+    bool descends_ = false;
+    bool is_guarded_ = false;
+};
+
+} // namespace qbecc
