@@ -22,6 +22,7 @@
 #include "opt/pipeline.hpp"
 #include "parse/function_parser.hpp"
 #include "schedule/dead_ends.hpp"
+#include "support/threads.hpp"
 
 namespace qbecc {
 namespace {
@@ -206,7 +207,7 @@ private:
         std::vector<std::jthread> threads;
         threads.reserve(count - 1);
         try {
-            for (size_t i = 1; i < count; ++i) threads.emplace_back([this, i] { work(*workers_[i]); });
+            for (size_t i = 1; i < count; ++i) threads.push_back(start_elsewhere([this, i] { work(*workers_[i]); }));
         } catch (const std::exception&) {
             // The threads that did start, and this one, do all the work.
         }
