@@ -120,7 +120,9 @@ private:
         float frequency = facts_[block].inflow;
         if (info.loop != none<MachineLoop> && out_.loops[info.loop].header == block) {
             entries_[info.loop] = frequency;
-            frequency *= hint_of(last) == BranchHint::RemainderLatch ? turns_of_a_remainder : turns_of_a_loop;
+            const Inst& latch = function_[function_.terminator(
+                source_of(static_cast<MachineBlock>(raw(out_.loops[info.loop].end) - 1)))];
+            frequency *= hint_of(latch) == BranchHint::RemainderLatch ? turns_of_a_remainder : turns_of_a_loop;
         }
         info.frequency = std::clamp(frequency, lowest_frequency, highest_frequency);
 

@@ -4,8 +4,8 @@ the loop reads, and its bound."""
 from collections.abc import Callable
 
 from .body import REACH, Body, Counter
-from .expressions import BITS, EXTENSIONS, INTEGER_CONDITIONS, choose, constant, element, operand, pointer
-from .loops import counted
+from .expressions import BITS, EXTENSIONS, INTEGER_CONDITIONS, choose, constant, element, operand, pointer, signed
+from .loops import counted, disguised
 from .statements import Statement
 from .types import SCALARS, Scalar
 
@@ -121,6 +121,17 @@ class Turn:
         return self.let(f"{operation} {total}, {term}")
 
 
+def check_bounds(turn: Turn) -> None:
+    """A test of the counter that leaves the loop, sooner or later or never."""
+    body, dice, counter = turn.body, turn.dice, turn.counter
+    near = signed(dice.pick([*counter.values[-12:], *counter.values[:1], 0]) + dice.pick((0, 0, 1, 9, -9, 50)), 64)
+    index = counter.name if dice.chance(0.6) else body.let(counter.base, f"add {counter.name}, {dice.pick((1, -1, -4))}")
+    limit = dice.pick((near, disguised(body, counter.base, near), body.let(counter.base, f"loadub {turn.cell()}")))
+    name = dice.pick(("ult", "ult", "ult", "slt", "ne", *INTEGER_CONDITIONS))
+    (passed,) = body.labels("passed")
+    body.emit(f"jnz {body.let('w', f'c{name}{counter.base} {index}, {limit}')}, {passed}, {body.exits[-1]}\n{passed}")
+
+
 def bounded_by_cell(turn: Turn, fill: Callable[[Counter], None]) -> None:
     """`for (i = 0; i < (*cell & mask); i++)`, where the body may write to the cell and may use the bound."""
     body, mask = turn.body, 128 // turn.size - 1 & 63
@@ -132,6 +143,7 @@ def bounded_by_cell(turn: Turn, fill: Callable[[Counter], None]) -> None:
         bound = body.let(turn.base, f"and {body.let(turn.base, f'loadub {cell}')}, {mask}")
         body.emit(f"jnz {body.let('w', f'csltw {body.read(index)}, {bound}')}, {inside}, {end}\n{inside}")
         turn.made.append(bound)
+        body.exits.append(end)
         fill(Counter("w", body.read(index), list(range(mask))))
         body.write(index, body.let("w", f"add {body.read(index)}, 1"))
         body.emit(f"jmp {head}")
@@ -148,6 +160,8 @@ def vector_loop(body: Body) -> None:
     def fill(counter: Counter) -> None:
         turn.counter = counter
         for total in dice.shuffled([*totals, *[None] * stores]):
+            if dice.chance(0.25):
+                check_bounds(turn)
             if total is None:
                 turn.store()
                 continue

@@ -52,7 +52,9 @@ public:
         function_.keep_only_successor(head, 0);
         if (arms[1].block != none<Block>) function_.clear_block(arms[1].block);
         if (arms[0].block != none<Block>) absorb_successor(head);
-        if (function_.predecessors(join).size() == 1 && is_short(join)) absorb_successor(head);
+        if (function_.predecessors(join).size() != 1) return true;
+        for (Value phi : function_.phis(join)) function_.replace(phi, function_.operands(phi)[0]);
+        if (is_short(join)) absorb_successor(head);
         return true;
     }
 

@@ -1,5 +1,6 @@
 // Uses the ranges of loop counters, which the simplifier does not know: it settles checks of an index against bounds
-// that the loop's own test implies, and makes a division unsigned if the dividend cannot be negative.
+// that the loop's own test implies, makes a division unsigned if the dividend cannot be negative, and drops the
+// extension of a narrow counter that cannot wrap.
 #include "analysis/ranges.hpp"
 #include "opt/passes.hpp"
 
@@ -10,7 +11,7 @@ bool is_signed_division(const Inst& inst) {
     return (inst.op == Op::Divide || inst.op == Op::Remainder) && is_integer(inst.type);
 }
 
-/// The comparisons and signed divisions of values that are computed from a loop's phis.
+/// The comparisons, signed divisions and narrow extensions of values that are computed from a loop's phis.
 List<Value> find_questions(const Function& function, const Loops& loops, Arena& scratch) {
     Table<Value, bool> is_counted(scratch, function.value_count());
     List<Value> questions(scratch);
@@ -27,8 +28,10 @@ List<Value> find_questions(const Function& function, const Loops& loops, Arena& 
             case Op::Add:
             case Op::Subtract:
             case Op::Multiply: is_counted[value] = is_counted[inst.args[0]] || is_counted[inst.args[1]]; break;
-            case Op::ShiftLeft:
             case Op::Extend:
+                if (inst.type == Type::Word && is_counted[inst.args[0]]) questions.push(value);
+                [[fallthrough]];
+            case Op::ShiftLeft:
             case Op::Truncate: is_counted[value] = is_counted[inst.args[0]]; break;
             case Op::Compare:
                 if (!is_equality(inst.condition()) && value != own_test && is_counted[inst.args[0]])
@@ -59,8 +62,8 @@ bool use_counter_ranges(Function& function, PassContext& context) {
     if (questions.empty()) return false;
     Ranges ranges(function, context.flow, context.scratch);
     struct Answer {
-        Value test;
-        bool outcome;
+        Value question;
+        Value answer;
     };
     List<Answer> answers(context.scratch);
     bool changed = false;
@@ -68,16 +71,20 @@ bool use_counter_ranges(Function& function, PassContext& context) {
         Inst& inst = function[value];
         Guard guard = ranges.guards().at(function.block_of(value));
         Range left = ranges.at(inst.args[0], guard);
+        if (inst.op == Op::Extend) {
+            if (left.is_within(Range::of(inst.width(), inst.type))) answers.push({value, inst.args[0]});
+            continue;
+        }
         Range right = ranges.at(inst.args[1], guard);
         if (inst.op == Op::Compare) {
             if (std::optional<bool> outcome = outcome_of(ranges, inst, left, right, guard))
-                answers.push({value, *outcome});
+                answers.push({value, function.constant(Type::Word, *outcome)});
         } else if (left.low >= 0 && right.low >= 0) {
             inst.op = inst.op == Op::Divide ? Op::DivideUnsigned : Op::RemainderUnsigned;
             changed = true;
         }
     }
-    for (auto [test, outcome] : answers) function.replace(test, function.constant(Type::Word, outcome));
+    for (auto [question, answer] : answers) function.replace(question, answer);
     return changed || !answers.empty();
 }
 

@@ -257,13 +257,27 @@ Value Motions::distance(Value from, Value to) {
 
 Motions::SureRepeats Motions::sure_repeats() {
     if (!heads_for_bound()) return {};
-    auto stride = static_cast<uint64_t>(std::abs(function_[exit_->counter.step].integer()));
+    return sure_passes({exit_->counter.start, exit_->counter.step, exit_->offset}, exit_->condition, bound());
+}
+
+// A value that moves away from its limit passes until it wraps.
+Motions::SureRepeats Motions::sure_passes(const Motion& motion, Condition relation, Value limit) {
+    if (!function_.is_constant(motion.step) || relation == Condition::Equal) return {};
+    int64_t step = function_[motion.step].integer();
+    if (step < -max_counted_step || step > max_counted_step) return {};
+    auto stride = static_cast<uint64_t>(std::abs(step));
     if (!std::has_single_bit(stride)) return {};
-    Value first = build.make(Op::Add, exit_->counter.start, exit_->offset);
-    Value count = build.make(Op::ShiftRight, distance(first, bound()), std::countr_zero(stride));
-    return {build.reinterpret(Type::Long, count), exit_->condition == Condition::NotEqual
-                                                      ? function_.constant(Type::Word, 1)
-                                                      : build.compare(exit_->condition, first, bound())};
+    Type type = function_.type_of(limit);
+    Value first = build.make(Op::Add, motion.base, motion.offset);
+    Value end = limit;
+    if (relation != Condition::NotEqual && is_upwards(relation) != (step > 0)) {
+        uint64_t lowest = is_unsigned(relation) ? 0 : Range::of(type).low;
+        end = function_.constant(type, step > 0 ? lowest - 1 : lowest);
+    }
+    Value gap = step > 0 ? build.make(Op::Subtract, end, first) : build.make(Op::Subtract, first, end);
+    return {build.reinterpret(Type::Long, build.make(Op::ShiftRight, gap, std::countr_zero(stride))),
+            relation == Condition::NotEqual ? function_.constant(Type::Word, 1)
+                                            : build.compare(relation, first, limit)};
 }
 
 /// The turns after the first that a countable loop would take if its counter could not wrap. It is negative if the test

@@ -59,6 +59,8 @@ public:
         Value condition = none<Value>;
     };
     SureRepeats sure_repeats();
+    /// The same for the turns, from the first on, in which a moving value stands in a relation to an invariant.
+    SureRepeats sure_passes(const Motion& motion, Condition relation, Value limit);
 
     PreheaderFolder build;
 

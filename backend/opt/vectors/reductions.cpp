@@ -94,12 +94,14 @@ std::optional<Extreme> as_extreme(const Function& function, Value select) {
     }
 }
 
-bool classify_reductions(const Function& function, std::span<Reduction> reductions, Arena& scratch) {
+bool classify_reductions(const Function& function, std::span<const Block> blocks, std::span<Reduction> reductions,
+                         Arena& scratch) {
     if (reductions.empty()) return true;
     Carriers carriers(function, scratch);
     for (Reduction& reduction : reductions) carriers.add(reduction.phi, reduction);
-    for (Value value : function.instructions(function.block_of(reductions[0].phi)))
-        if (function[value].op != Op::Phi && !carriers.visit(value)) return false;
+    for (Block block : blocks)
+        for (Value value : function.instructions(block))
+            if (function[value].op != Op::Phi && !carriers.visit(value)) return false;
     return std::ranges::all_of(reductions, [&](const Reduction& reduction) {
         return reduction.op && carriers.owner_of(reduction.next) == &reduction &&
                function[reduction.next].op != Op::Compare;

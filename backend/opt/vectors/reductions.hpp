@@ -25,8 +25,9 @@ struct Reduction {
     Value lanes{}; ///< the vector that stands for `phi`, and after the loop for `next`
 };
 
-/// Finds the operation of each phi of a one-block loop. Returns false if one has none, or if a partial result is used
-/// for anything but the next.
-bool classify_reductions(const Function& function, std::span<Reduction> reductions, Arena& scratch);
+/// Finds the operation of each phi of a loop whose blocks form one line. Returns false if one has none, or if a partial
+/// result is used for anything but the next.
+bool classify_reductions(const Function& function, std::span<const Block> blocks, std::span<Reduction> reductions,
+                         Arena& scratch);
 
 } // namespace qbecc

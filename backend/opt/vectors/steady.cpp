@@ -19,9 +19,14 @@ SteadyValues::SteadyValues(Function& function, const LoopShape& loop, Arena& scr
 
 void SteadyValues::visit_body() {
     bool follows_store = false;
-    for (Value value : function_.instructions(loop_.header)) {
-        if (function_[value].op != Op::Phi && twin_of(value) == none<Value>) visit(value, follows_store);
-        follows_store |= function_[value].op == Op::Store;
+    bool follows_exit = false;
+    for (Block block : loop_.blocks()) {
+        for (Value value : function_.instructions(block)) {
+            if (function_[value].op != Op::Phi && twin_of(value) == none<Value>)
+                visit(value, follows_store, follows_exit);
+            follows_store |= function_[value].op == Op::Store;
+        }
+        follows_exit |= loop_.leaves(block);
     }
 }
 
@@ -31,8 +36,8 @@ void SteadyValues::add_conditions(Folder& before, List<Value>& conditions) const
             conditions.push(before.compare(Condition::Equal, first, twin_of(operand_of(phi, loop_.latch))));
 }
 
-// The loop is one block, so its first turn runs all that the twins do. A twin may fault only where that turn would.
-void SteadyValues::visit(Value value, bool follows_store) {
+// A twin may fault only if the first turn is sure to do the same.
+void SteadyValues::visit(Value value, bool follows_store, bool follows_exit) {
     bool is_steady = function_[value].op > Op::Phi && function_[value].op <= Op::Load;
     bool may_be_stale = false;
     std::span<Value> operands = function_.operands(value);
@@ -43,14 +48,24 @@ void SteadyValues::visit(Value value, bool follows_store) {
         is_steady &= loop_.is_invariant(operands[i]);
     }
     const Inst inst = function_[value];
-    if (!is_steady || (may_be_stale && may_fault(function_, inst))) return;
+    auto is_repeat = [&](const Twin& known) {
+        return function_[known.twin] == inst && function_[known.original].op == inst.op;
+    };
+    if (!is_steady) return;
+    if (const Twin* earlier = std::ranges::find_if(twins_, is_repeat); earlier != twins_.end())
+        return twins_.push({value, earlier->twin, earlier->may_be_stale || (inst.op == Op::Load && follows_store)});
+    if ((may_be_stale || follows_exit) && may_fault(function_, inst)) return;
     Value twin = function_.create(inst, function_.location_of(value));
     function_.insert_before(function_.terminator(loop_.entry.block), twin);
     twins_.push({value, twin, may_be_stale || (inst.op == Op::Load && follows_store)});
 }
 
+void SteadyValues::exchange_operands() {
+    for (Edit& edit : edits_) std::swap(function_.operands(edit.user)[edit.operand], edit.other);
+}
+
 void SteadyValues::restore() {
-    for (const Edit& edit : edits_) function_.operands(edit.user)[edit.operand] = edit.original;
+    exchange_operands();
     edits_.clear();
 }
 
@@ -59,15 +74,15 @@ Value SteadyValues::twin_of(Value value) const {
     return known == twins_.end() ? none<Value> : known->twin;
 }
 
-// The list is first one of all that the value needs. A twin's operands come before it, but a phi's may come later.
-void SteadyValues::list_cells(Value value, List<Value>& cells) const {
+void SteadyValues::reduce_to_cells(List<Value>& values) const {
     auto need = [&](Value one) {
-        if (std::ranges::count(cells, one) == 0) cells.push(one);
+        if (std::ranges::count(values, one) == 0) values.push(one);
     };
-    need(value);
-    for (uint32_t i = 0; i < cells.size(); ++i) {
+    std::ranges::sort(values);
+    values.resize(static_cast<uint32_t>(std::unique(values.begin(), values.end()) - values.begin()));
+    for (uint32_t i = 0; i < values.size(); ++i) {
         for (const Twin& known : twins_) {
-            if (known.twin != cells[i]) continue;
+            if (known.twin != values[i]) continue;
             if (function_[known.original].op == Op::Phi)
                 need(twin_of(operand_of(known.original, loop_.latch)));
             else
@@ -78,7 +93,7 @@ void SteadyValues::list_cells(Value value, List<Value>& cells) const {
         return std::ranges::none_of(
             twins_, [&](const Twin& known) { return known.twin == one && function_[known.original].op == Op::Load; });
     };
-    cells.resize(static_cast<uint32_t>(std::ranges::remove_if(cells, is_no_cell).begin() - cells.begin()));
+    values.resize(static_cast<uint32_t>(std::ranges::remove_if(values, is_no_cell).begin() - values.begin()));
 }
 
 } // namespace qbecc

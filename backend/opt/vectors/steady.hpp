@@ -18,14 +18,20 @@ public:
     SteadyValues& operator=(const SteadyValues&) = delete;
     ~SteadyValues() { restore(); }
 
-    /// Gives the loop its own values back.
+    /// Gives the loop its own values back for good.
     void restore();
+    /// Or only for the length of a call.
+    template <class Call> void suspend(Call call) {
+        exchange_operands();
+        call();
+        exchange_operands();
+    }
     /// `none` for a value that is not steady.
     Value twin_of(Value value) const;
     /// Adds words that must be nonzero for the phis among them to be steady.
     void add_conditions(Folder& before, List<Value>& conditions) const;
-    /// Adds the twin loads that a value from before the loop is computed from.
-    void list_cells(Value value, List<Value>& cells) const;
+    /// Replaces values from before the loop by the twin loads that they are computed from.
+    void reduce_to_cells(List<Value>& values) const;
 
 private:
     struct Twin {
@@ -36,12 +42,13 @@ private:
     struct Edit {
         Value user;
         uint32_t operand;
-        Value original;
+        Value other; ///< the original or the twin: whichever the user does not have now
     };
 
+    void exchange_operands();
     Value operand_of(Value phi, Edge edge) const { return function_.operands(phi)[loop_.arrival(edge)]; }
     void visit_body();
-    void visit(Value value, bool follows_store);
+    void visit(Value value, bool follows_store, bool follows_exit);
 
     Function& function_;
     const LoopShape& loop_;

@@ -7,7 +7,7 @@
 namespace qbecc {
 namespace {
 
-constexpr uint32_t max_conditions = 14;
+constexpr uint32_t max_conditions = 18;
 constexpr int64_t largest_cell = 32;
 /// A load of parts of two vectors that were stored this recently, in turns of the vector loop, must wait for both.
 constexpr int64_t pending_stores = 8;
@@ -19,15 +19,9 @@ bool move_together(const Stream& one, const Stream& other) {
 
 } // namespace
 
-void Streams::clear() {
-    streams_.clear();
-    objects_.clear();
-    has_direction_ = descends_ = is_guarded_ = false;
-}
-
-bool Streams::add(Value access, Value address) {
+bool Streams::add(Value access) {
     const Inst& inst = function_[access];
-    const Motion* motion = motions_.of(address);
+    const Motion* motion = motions_.of(inst.args[0]);
     if (motion == nullptr || !function_.is_constant(motion->step) || !fits_signed(motion->offset, offset_bits - 1) ||
         !fits_signed(inst.offset(), offset_bits - 1))
         return false;
@@ -38,7 +32,6 @@ bool Streams::add(Value access, Value address) {
     is_guarded_ |= motion->is_guarded;
     streams_.push(
         {access, motion->base, motion->offset + inst.offset(), inst.access_size(), inst.op == Op::Store, false});
-    objects_.push(aliases_.origin_of(address).object);
     return true;
 }
 
@@ -54,18 +47,22 @@ void Streams::add_cell(Value load, Value twin) {
         return;
     }
     streams_.push({load, inst.args[0], inst.offset(), inst.access_size(), false, true});
-    objects_.push(aliases_.origin_of(inst.args[0]).object);
 }
 
-bool Streams::may_meet(uint32_t one, uint32_t other) const {
-    return (streams_[one].is_store || streams_[other].is_store) &&
-           aliases_.may_share_object(objects_[one], objects_[other]);
+void Streams::find_objects(const Aliases& aliases) {
+    aliases_ = &aliases;
+    for (Stream& stream : streams_) stream.object = aliases.origin_of(function_[stream.access].args[0]).object;
+}
+
+bool Streams::may_meet(const Stream& one, const Stream& other) const {
+    return (one.is_store || other.is_store) && aliases_->may_share_object(one.object, other.object);
 }
 
 bool Streams::needs_lengths() const {
     for (uint32_t later = 0; later < streams_.size(); ++later)
         for (uint32_t earlier = 0; earlier < later; ++earlier)
-            if (may_meet(earlier, later) && !move_together(streams_[earlier], streams_[later])) return true;
+            if (may_meet(streams_[earlier], streams_[later]) && !move_together(streams_[earlier], streams_[later]))
+                return true;
     return false;
 }
 
@@ -107,14 +104,14 @@ Value Streams::keep_apart(const Stream& one, const Stream& other, Value turns) {
 bool Streams::add_conditions(unsigned lanes, Value turns, List<Value>& conditions) {
     for (uint32_t later = 0; later < streams_.size(); ++later) {
         for (uint32_t earlier = 0; earlier < later; ++earlier) {
-            if (!may_meet(earlier, later)) continue;
             const Stream& one = streams_[earlier];
             const Stream& other = streams_[later];
+            if (!may_meet(one, other)) continue;
             Value condition =
                 move_together(one, other) ? keep_in_order(one, other, lanes) : keep_apart(one, other, turns);
             if (condition == function_.constant(Type::Word, 0)) return false;
             if (function_.is_constant(condition) || std::ranges::count(conditions, condition) != 0) continue;
-            if (conditions.size() == max_conditions) return false;
+            if (conditions.size() >= max_conditions) return false;
             conditions.push(condition);
         }
     }

@@ -19,19 +19,21 @@ struct Stream {
     unsigned size;
     bool is_store;
     bool is_cell;
+    Value object = Origin::untraced; ///< that it may reach
 };
 
 class Streams {
 public:
-    Streams(Function& function, const Aliases& aliases, Motions& motions, Arena& scratch)
-        : function_(function), aliases_(aliases), motions_(motions), streams_(scratch), objects_(scratch) {}
+    Streams(Function& function, Motions& motions, Arena& scratch)
+        : function_(function), motions_(motions), streams_(scratch) {}
 
-    void clear();
-    /// The accesses come in the loop's order. `address` is the access's own. Returns false unless it is a stream that
-    /// moves in the same direction as the others.
-    bool add(Value access, Value address);
+    /// The accesses come in the loop's order. Returns false unless it is a stream that moves in the same direction as
+    /// the others.
+    bool add(Value access);
     /// `twin` is the same load, made before the loop.
     void add_cell(Value load, Value twin);
+    /// Comes after the last addition.
+    void find_objects(const Aliases& aliases);
 
     std::span<const Stream> all() const { return {streams_.data(), streams_.size()}; }
     const Stream& of(Value access) const { return *std::ranges::find(streams_, access, &Stream::access); }
@@ -45,16 +47,15 @@ public:
     bool add_conditions(unsigned lanes, Value turns, List<Value>& conditions);
 
 private:
-    bool may_meet(uint32_t one, uint32_t other) const;
+    bool may_meet(const Stream& one, const Stream& other) const;
     Value distance(const Stream& from, const Stream& to);
     Value keep_in_order(const Stream& earlier, const Stream& later, unsigned lanes);
     Value keep_apart(const Stream& one, const Stream& other, Value turns);
 
     Function& function_;
-    const Aliases& aliases_;
+    const Aliases* aliases_ = nullptr;
     Motions& motions_;
     List<Stream> streams_;
-    List<Value> objects_; ///< that each may reach, as in `Origin`
     bool has_direction_ = false;
     bool descends_ = false;
     bool is_guarded_ = false;
