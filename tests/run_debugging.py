@@ -144,17 +144,33 @@ def steps_in_il(work: Workshop) -> None:
 
 
 def lines_after_inlining(work: Workshop) -> None:
-    session = debug(work, "squares.ssa:3", "bt\nnext\nbt\nnext\nbt", work.write("squares.ssa", SQUARES), "-g", "-O2")
-    expect_equal("stops", frames_in(session), ["main squares.ssa:3", "main squares.ssa:4", "main squares.ssa:12"])
+    source = work.write("squares.ssa", SQUARES)
+    for assembler in work.assemblers():
+        session = debug(work, "square", "bt\nnext\nbt\nnext\nbt", source, "-g", "-O2", *assembler)
+        expect_equal("stops", frames_in(session), [
+            "square squares.ssa:3", "main squares.ssa:11", "square squares.ssa:4", "main squares.ssa:11",
+            "main squares.ssa:12"])
+
+
+def inlined_calls_nest(work: Workshop) -> None:
+    """Past a depth, the innermost are shown as part of the one around them."""
+    for count in 3, 40:
+        text = "export data $cell = { w 0 }\nfunction $wrap0(w %x) {\n@start\nstorew %x, $cell\ncall $exit(w 0)\nret\n}\n"
+        text += "".join(f"function $wrap{n + 1}(w %x) {{\n@start\ncall $wrap{n}(w %x)\nret\n}}\n" for n in range(count))
+        text += f"export function w $main(w %x) {{\n@start\ncall $wrap{count}(w %x)\nret 0\n}}\n"
+        frames = frames_in(debug(work, "nest.ssa:5", "bt", work.write("nest.ssa", text), "-g"))
+        callers = [f"wrap{n} nest.ssa:{5 * n + 5}" for n in range(max(1, count - 22), count + 1)]
+        innermost = f"wrap{max(0, count - 23)} nest.ssa:5"
+        expect_equal("frames", frames, [innermost, *callers, f"main nest.ssa:{5 * count + 10}"])
 
 
 def lines_of_the_front_end(work: Workshop) -> None:
     source = work.write("squares.ssa", SQUARES_FROM_SOURCE)
     script = "bt\ntbreak program.toy:21\ncontinue\nbt\nnext\nbt"
-    inner = {"-O0": ["square the library.toy:101", "main program.toy:20"], "-O2": ["main the library.toy:101"]}
+    inner = ["square the library.toy:101", "main program.toy:20"]
     for level in LEVELS:
         session = debug(work, "'the library.toy':101", script, source, "-g", level)
-        expect_equal(level, frames_in(session), [*inner[level], "main program.toy:21", "main program.toy:22"])
+        expect_equal(level, frames_in(session), [*inner, "main program.toy:21", "main program.toy:22"])
 
 
 def unwinds_from_every_instruction(work: Workshop) -> None:
@@ -230,6 +246,9 @@ def debug_information_is_sound(work: Workshop) -> None:
         entry = output_of("llvm-dwarfdump", "--name=square", "--show-parents", built)
         for text in "the library.toy", "(100)", '"word"', f'"{os.getcwd()}"':
             expect_equal(f"{text} is in {entry}", text in entry, True)
+        work("-g", "-O2", "-c", TESTS / "bench/kernels/json/json.ssa", *assembler, "-o", built)
+        output_of("llvm-dwarfdump", "--verify", built)
+        expect_equal("calls are inlined", "DW_TAG_inlined_subroutine" in output_of("llvm-dwarfdump", built), True)
 
 
 def debug_information_leaves_code_alone(work: Workshop) -> None:
@@ -247,6 +266,7 @@ def debug_information_leaves_code_alone(work: Workshop) -> None:
 CHECKS: dict[Check, list[str]] = {
     steps_in_il: ["*-linux"],
     lines_after_inlining: ["*-linux"],
+    inlined_calls_nest: ["*-linux"],
     lines_of_the_front_end: ["*-linux"],
     unwinds_from_every_instruction: ["*-linux"],
     backtrace_names_functions: ["*-linux"],

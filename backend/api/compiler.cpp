@@ -63,7 +63,10 @@ Result translate(std::span<const Source> sources, const Options& options, Produc
                                                          ? make_il_generator(program.module, lines.get())
                                                          : target->make_generator(program.module, options, lines.get());
         TargetTraits traits = target->traits;
-        if (product == Product::Il) traits.vector_cost = nullptr; // IL cannot spell vectors
+        if (product == Product::Il) { // which can spell neither
+            traits.vector_cost = nullptr;
+            traits.describes_inlining = false;
+        }
         Outcome outcome = run_schedule({program, options, traits, *generator, output, observer}, problems);
         if (outcome == Outcome::InvalidInput) {
             problems.truncate(0);

@@ -7,6 +7,7 @@
 #include <bit>
 #include <span>
 
+#include "ir/inlined_calls.hpp"
 #include "ir/instruction.hpp"
 #include "support/error.hpp"
 
@@ -202,6 +203,7 @@ struct Frame {
 struct MachineFunction {
     Symbol symbol{};
     Location location{};
+    const InlinedCalls* inlined = nullptr;
     bool calls_returning_twice = false;
     bool has_vectors = false;
     /// The physical registers of each `RegisterKind`.

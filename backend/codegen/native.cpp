@@ -12,8 +12,8 @@ namespace {
 
 class NativeFunctionGenerator final : public FunctionGenerator {
 public:
-    explicit NativeFunctionGenerator(const NativeModule& native)
-        : native_(native), optimises_(native.options.level != Level::O0),
+    NativeFunctionGenerator(const NativeModule& native, Pool<Symbol, uint8_t>& is_written)
+        : native_(native), is_written_(is_written), optimises_(native.options.level != Level::O0),
           selector_(native.machine.make_selector(native)), emitter_(native.machine.make_emitter(native)) {
         code_.kinds[raw(RegisterKind::Vector)] &= ~native.machine.half_saved;
     }
@@ -22,6 +22,7 @@ public:
         code_.clear();
         code_.symbol = function.symbol;
         code_.location = function.location;
+        code_.inlined = &function.inlined;
         code_.calls_returning_twice = function.calls_returning_twice;
         Type result = function.signature.result.is_aggregate() ? Type::None : function.signature.result.type;
 
@@ -37,7 +38,8 @@ public:
         if (native_.machine.frames_one_run) gather_framed_blocks(code_);
         finish_stage(context, "layout", "");
         emitter_->run(code_, out, context.scratch);
-        DebugInfo(native_, out).describe(code_, result);
+        DebugInfo(native_, out).describe(code_, result, emitter_->runs());
+        is_written_[code_.symbol] = true;
         finish_stage(context, "emit", "");
     }
 
@@ -100,6 +102,7 @@ private:
     }
 
     const NativeModule& native_;
+    Pool<Symbol, uint8_t>& is_written_;
     bool optimises_;
     std::unique_ptr<Selector> selector_;
     std::unique_ptr<Emitter> emitter_;
@@ -112,7 +115,9 @@ class NativeModuleGenerator final : public ModuleGenerator {
 public:
     NativeModuleGenerator(const Machine& machine, const Module& module, const Options& options, const DebugLines* lines)
         : assembly_(machine.format, module, options), native_{machine,   module, options,
-                                                              assembly_, lines,  shapes_of(module)} {}
+                                                              assembly_, lines,  shapes_of(module)} {
+        is_written_.assign(module.symbols.size(), false);
+    }
 
     void begin(Text& out) override {
         out << native_.machine.directives;
@@ -121,16 +126,17 @@ public:
     }
     void generate(const Data& datum, Text& out) override { assembly_.define(datum, out); }
     std::unique_ptr<FunctionGenerator> make_function_generator() override {
-        return std::make_unique<NativeFunctionGenerator>(native_);
+        return std::make_unique<NativeFunctionGenerator>(native_, is_written_);
     }
     void finish(Text& out) override {
-        DebugInfo(native_, out).finish();
+        DebugInfo(native_, out).finish(is_written_);
         out << native_.machine.format.ending;
     }
 
 private:
     Assembly assembly_;
     NativeModule native_;
+    Pool<Symbol, uint8_t> is_written_; ///< each thread sets the bytes of its own functions
 };
 
 } // namespace

@@ -25,6 +25,7 @@ void Function::clear() {
     signature = {};
     calls_returning_twice = has_replacements = false;
     inlined_depth = 0;
+    inlined.clear();
     slots.clear();
     abi_types.clear();
     insts_.clear();

@@ -13,6 +13,7 @@
 
 #include <span>
 
+#include "ir/inlined_calls.hpp"
 #include "ir/instruction.hpp"
 #include "support/error.hpp"
 
@@ -43,6 +44,7 @@ public:
     uint32_t inlined_depth = 0;         ///< how many levels of calls have been inlined into it
     Pool<Slot, SlotInfo> slots;         ///< those whose address no instruction uses take no room
     std::vector<AbiType> abi_types;
+    InlinedCalls inlined;
 
     /// Makes the function empty, with no blocks, and keeps its memory.
     void clear();

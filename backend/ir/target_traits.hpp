@@ -18,6 +18,8 @@ struct TargetTraits {
     bool has_tail_calls = false;
     /// An engine optimises a function once it has run for a while, and only later calls gain from that.
     bool warms_up_by_calls = false;
+    /// Its debug information can say which inlined call an instruction belongs to.
+    bool describes_inlining = true;
     /// The instructions that a form takes, or zero if the target lacks it. Null if it has no vectors at all.
     unsigned (*vector_cost)(VectorForm) = nullptr;
 };

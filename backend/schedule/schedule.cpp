@@ -296,7 +296,7 @@ private:
         Function& function = worker.function;
         bool emits = false;
         worker.references.clear();
-        attempt(task.function, [&] {
+        attempt(worker, task.function, [&] {
             if (!(task.number < first_task_count_ ? start(worker, task.function) : resume(worker, task.function)))
                 return;
             optimise_late(function, worker.context);
@@ -304,17 +304,18 @@ private:
             emits = true;
         });
         announce(task, worker.references);
-        if (emits) attempt(task.function, [&] { worker.generator->generate(function, worker.context, worker.text); });
+        if (emits)
+            attempt(worker, task.function, [&] { worker.generator->generate(function, worker.context, worker.text); });
         worker.context.scratch.reset();
     }
 
-    template <class Step> void attempt(Symbol function, Step step) {
+    template <class Step> void attempt(const Worker& worker, Symbol function, Step step) {
         try {
             step();
         } catch (InputError& error) {
             publish(states_[raw(function)]);
             std::scoped_lock lock(output_mutex_);
-            problems_.add({error.location, std::move(error.message)});
+            problems_.add({worker.function.inlined.source_of(error.location), std::move(error.message)});
         } catch (InternalError& error) {
             error.message += join(" (while compiling ", quote(module_.symbols[function].name, "$"), ')');
             throw;

@@ -21,6 +21,7 @@ void Emitter::run(const MachineFunction& function, Text& out, Arena& scratch) {
     label_start_.clear();
     label_start_ << native_.assembly.label_prefix() << raw(function.symbol) << '_';
     line_ = {};
+    runs_.clear();
     is_described_open_ = false;
     unwinding_.saves.clear();
     survey(scratch);
@@ -144,8 +145,15 @@ void Emitter::write_instruction(const MachineInst& inst, const MachineBlockInfo&
 
 void Emitter::write_line(Location location) {
     if (native_.lines == nullptr) return;
-    DebugPosition line = native_.lines->position_of(location);
-    if (line == line_ || line.line == 0) return;
+    DebugPosition line = native_.lines->position_of(function_->inlined->source_of(location));
+    if (line.line == 0) return;
+    if (InlinedCall call = function_->inlined->call_of(location);
+        call != (runs_.empty() ? none<InlinedCall> : runs_.back())) {
+        DebugInfo(native_, text()).write_start_of_run(function_->symbol, runs_.size());
+        runs_.push_back(call);
+        line_ = {};
+    }
+    if (line == line_) return;
     line_ = line;
     text() << ".loc " << line.file + 1 << ' ' << line.line << ' ' << line.column << '\n';
 }

@@ -15,6 +15,8 @@ public:
     virtual ~Emitter() = default;
 
     void run(const MachineFunction& function, Text& out, Arena& scratch);
+    /// The last function's text as runs, each from one inlined call or from none. `DebugInfo` has a label for each.
+    std::span<const InlinedCall> runs() const { return runs_; }
 
 protected:
     /// The open frame as an unwinder sees it. Registers have their DWARF numbers, and offsets are from the canonical
@@ -105,6 +107,7 @@ private:
     Table<MachineBlock, BlockFacts> facts_;
     MachineBlock block_{};
     DebugPosition line_;
+    std::vector<InlinedCall> runs_;
     bool is_described_open_ = false;
 };
 

@@ -2,15 +2,46 @@
 
 namespace qbecc {
 
+namespace {
+
+/// Calls that are nested deeper are shown as part of the one around them, which keeps a long chain of wrappers linear.
+constexpr uint32_t deepest_described_call = 24;
+
+} // namespace
+
 BodyCopier::BodyCopier(const Function& source, Function& target, Arena& scratch)
     : source_(source), target_(target), values_(scratch, source.value_count(), none<Value>),
-      blocks_(scratch, source.block_count()), operands_(scratch), phis_(scratch) {}
+      blocks_(scratch, source.block_count()), calls_(scratch, source.inlined.count(), none<InlinedCall>),
+      operands_(scratch), phis_(scratch) {}
+
+void BodyCopier::describe_as_call_at(Location site) {
+    InlinedCalls& inlined = target_.inlined;
+    outer_call_ = inlined.call_of(site);
+    if (inlined.depth_of(outer_call_) < deepest_described_call)
+        outer_call_ = inlined.add(source_.symbol, inlined.source_of(site), outer_call_);
+}
+
+InlinedCall BodyCopier::copy_call(InlinedCall original) {
+    if (original == none<InlinedCall>) return outer_call_;
+    if (calls_[original] != none<InlinedCall>) return calls_[original];
+    const InlinedCalls::Info& info = source_.inlined[original];
+    InlinedCall parent = copy_call(info.parent);
+    bool has_room = target_.inlined.depth_of(parent) < deepest_described_call;
+    return calls_[original] = has_room ? target_.inlined.add(info.callee, info.site, parent) : parent;
+}
+
+Location BodyCopier::copy_location(Location original) {
+    if (outer_call_ == none<InlinedCall> && calls_.size() == 0) return original;
+    return target_.inlined.within(copy_call(source_.inlined.call_of(original)), source_.inlined.source_of(original));
+}
 
 Value BodyCopier::copy_floating(Value original) {
     Value& copy = values_[original];
     const Inst& inst = source_[original];
-    return copy = inst.op == Op::SlotAddress ? target_.slot_address(target_.slots.add(source_.slots[inst.slot()]))
-                                             : target_.floating(inst);
+    if (inst.op != Op::SlotAddress) return copy = target_.floating(inst);
+    SlotInfo slot = source_.slots[inst.slot()];
+    slot.location = source_.inlined.source_of(slot.location);
+    return copy = target_.slot_address(target_.slots.add(slot));
 }
 
 Value BodyCopier::copy_instruction(Value original) {
@@ -33,7 +64,7 @@ Value BodyCopier::copy_instruction(Value original) {
     } else {
         for (unsigned i = 0; i < info(inst.op).operand_count; ++i) inst.args[i] = copy_of(inst.args[i]);
     }
-    Value copy = values_[original] = target_.create(inst, source_.location_of(original));
+    Value copy = values_[original] = target_.create(inst, copy_location(source_.location_of(original)));
     if (inst.op == Op::Phi) phis_.push(copy);
     return copy;
 }

@@ -12,6 +12,8 @@ public:
 
     /// Makes the copy use `replacement` in place of `original`, which is then not copied.
     void substitute(Value original, Value replacement) { values_[original] = replacement; }
+    /// Makes the copy an inlined call in the eyes of a debugger. `site` is in the target.
+    void describe_as_call_at(Location site);
     /// `order` is a reverse postorder of the source. Its entry continues `start`, which has no terminator yet.
     void copy_blocks(std::span<const Block> order, Block start);
     /// For a source of one block: copies all but its terminator.
@@ -25,11 +27,15 @@ public:
 private:
     Value copy_instruction(Value original);
     Value copy_floating(Value original);
+    InlinedCall copy_call(InlinedCall original);
+    Location copy_location(Location original);
 
     const Function& source_;
     Function& target_;
     Table<Value, Value> values_;
     Table<Block, Block> blocks_;
+    Table<InlinedCall, InlinedCall> calls_;
+    InlinedCall outer_call_ = none<InlinedCall>;
     List<Value> operands_;
     List<Value> phis_; ///< copies that still have the operands of their originals
 };

@@ -289,6 +289,8 @@ private:
         function_.inlined_depth =
             std::max(function_.inlined_depth, body.inlined_depth + (callee.size > base_allowance));
         BodyCopier copier(body, function_, context_.scratch);
+        if (context_.options.debug_lines && context_.target.describes_inlining)
+            copier.describe_as_call_at(function_.location_of(call));
         pass_arguments(call, body, copier);
         Value result = none<Value>;
         if (Value exit = body.terminator(Function::entry); body[exit].op == Op::Return) {

@@ -179,7 +179,7 @@ private:
                     recurrences_.push({{version_of(phi), *motions_.of(phi)}});
         }
         for (Value access : accesses_) needs_counter_ |= !rewrite_access(access);
-        if (!needs_counter_) replace_exit_test();
+        if (needs_counter_ || !replace_exit_test()) test_stepped_counter();
     }
 
     Value start_of(const Motion& motion) { return motions_.build.make(Op::Add, motion.base, motion.offset); }
@@ -338,21 +338,34 @@ private:
     }
 
     /// A pointer with a short, constant step meets its last value only once.
-    void replace_exit_test() {
+    bool replace_exit_test() {
         const Recurrence* pointer = std::find_if(recurrences_.begin(), recurrences_.end(), [&](const Recurrence& one) {
             const Inst& step = function_[one.motion.step];
             return one.next != none<Value> && step.op == Op::Constant && step.bits() != 0 &&
                    fits_signed(step.integer(), 31);
         });
-        if (pointer == recurrences_.end()) return;
+        if (pointer == recurrences_.end()) return false;
         Value repeats = motions_.exact_repeats(is_guarded_);
-        if (repeats == none<Value>) return;
+        if (repeats == none<Value>) return false;
         Folder& before = motions_.build;
         Value length = before.make(Op::Multiply, before.make(Op::Add, repeats, 1), pointer->motion.step);
-        Value end = before.make(Op::Add, start_of(pointer->motion), length);
+        go_on_until(pointer->next, before.make(Op::Add, start_of(pointer->motion), length));
+        return true;
+    }
+
+    // i != n  =>  i + step != n + step, as in `while (n--)`. The old and new values can then share a register.
+    void test_stepped_counter() {
+        const std::optional<ExitTest>& exit = motions_.exit_test();
+        if (!exit || exit->offset != 0 || exit->condition != Condition::NotEqual) return;
+        Value zero = function_.constant(function_.type_of(exit->counter.phi), 0);
+        Value end = motions_.build.make(Op::Add, exit->bound == none<Value> ? zero : exit->bound, exit->counter.step);
+        go_on_until(version_of(exit->counter.next), end);
+    }
+
+    void go_on_until(Value moving, Value end) {
         Value branch = function_.terminator(latch_);
         Condition condition = loop_->latch.position == 0 ? Condition::NotEqual : Condition::Equal;
-        Value test = function_.insert_before(branch, Inst::compare(condition, pointer->next, end));
+        Value test = function_.insert_before(branch, Inst::compare(condition, moving, end));
         function_[branch].args[0] = test;
     }
 

@@ -123,6 +123,7 @@ constexpr TargetTraits traits{
     .float_select_cost = 4,
     .has_rotate = true,
     .warms_up_by_calls = true,
+    .describes_inlining = false,
 };
 
 } // namespace
