@@ -29,6 +29,7 @@ class Fault:
     wrong: str
     fuzzer: str = "run_fuzz.py"
     on: str = "host"
+    focus: str = ""
 
 
 def must_succeed(*command: Word) -> None:
@@ -52,9 +53,10 @@ def update_copy() -> None:
             path.unlink()
 
 
-def build_and_fuzz(fuzzer: str, on: str, count: int) -> Outcome:
+def build_and_fuzz(fuzzer: str, on: str, focus: str, count: int) -> Outcome:
     must_succeed("cmake", "--build", COPY / "build", "--target", "qbecc")
     options = ["-j1", "--on", on, "--count", str(count), "--findings", "1", "--no-shrinking"]
+    options += ["--focus", focus] if focus else []
     return run([sys.executable, TESTS / fuzzer, "--qbecc", COPY / "build/bin/qbecc", *options], timeout=LONG_ENOUGH)
 
 
@@ -65,7 +67,7 @@ def try_fault(fault: Fault, count: int) -> tuple[bool, str]:
     if text.count(fault.right) != 1:
         return False, f"out of date: {fault.file} does not hold its text exactly once"
     path.write_text(text.replace(fault.right, fault.wrong))
-    found = re.search(r"^FAIL (.*)", build_and_fuzz(fault.fuzzer, fault.on, count).out, re.M)
+    found = re.search(r"^FAIL (.*)", build_and_fuzz(fault.fuzzer, fault.on, fault.focus, count).out, re.M)
     return (True, f"caught by {found[1]}") if found else (False, f"MISSED by {count} seeds")
 
 
@@ -80,8 +82,8 @@ def main() -> int:
     update_copy()
     launcher = ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"] if shutil.which("ccache") else []
     must_succeed("cmake", "-S", COPY, "-B", COPY / "build", "-G", "Ninja", "-DQBECC_BUILD_TESTS=OFF", *launcher)
-    for fuzzer, on in sorted({(fault.fuzzer, fault.on) for fault in faults}):
-        control = build_and_fuzz(fuzzer, on, options.count)
+    for fuzzer, on, focus in sorted({(fault.fuzzer, fault.on, fault.focus) for fault in faults}):
+        control = build_and_fuzz(fuzzer, on, focus, options.count)
         if control.status != 0:
             raise SystemExit(f"{fuzzer} does not pass on {on} even without a fault:\n{control.out}{control.err}")
 

@@ -107,6 +107,17 @@ def loops(n: int) -> Lines:
     yield CLOSE
 
 
+def vector_loops(n: int) -> Lines:
+    """Each needs a test for overlap, and leaves a sum to the next."""
+    yield OPEN
+    for i in range(n):
+        yield f"%n{i} =l extub %x\n%p{i} =l add $cells, %n{i}\n%i{i} =l copy 0\n@h{i}"
+        yield f"%a{i} =l add $cells, %i{i}\n%v{i} =w loadub %a{i}\n%x =w add %x, %v{i}"
+        yield f"%b{i} =l add %p{i}, %i{i}\n%w{i} =w xor %v{i}, {i % 255 + 1}\nstoreb %w{i}, %b{i}"
+        yield f"%i{i} =l add %i{i}, 1\n%c{i} =w cultl %i{i}, %n{i}\njnz %c{i}, @h{i}, @e{i}\n@e{i}"
+    yield CLOSE
+
+
 def cases(n: int) -> Lines:
     yield OPEN
     for i in range(n):
@@ -305,6 +316,7 @@ SHAPES = {
         Shape(50_000, diamonds),
         Shape(50_000, one_flag),
         Shape(50_000, loops),
+        Shape(10_000, vector_loops),
         Shape(50_000, cases),
         Shape(50_000, live_across_calls),
         Shape(50_000, live_across_blocks),
