@@ -66,7 +66,7 @@ endforeach()
 
 foreach(triple IN LISTS triples)
     qbecc_script_test(fuzz.programs.${triple} fuzz run_fuzz.py -j1 --on ${triple} --count 150)
-    if(triple MATCHES "^(x86_64|aarch64)")
+    if(triple MATCHES "^(x86_64|aarch64)-(linux|w64)")
         qbecc_script_test(fuzz.vectors.${triple} fuzz run_fuzz.py -j1 --on ${triple} --count 300 -O2 --focus vector_loop)
     endif()
     qbecc_script_test(fuzz.abi.${triple} fuzz run_abi_fuzz.py -j1 --on ${triple} --count 50)

@@ -155,7 +155,8 @@ def lines_after_inlining(work: Workshop) -> None:
 def inlined_calls_nest(work: Workshop) -> None:
     """Past a depth, the innermost are shown as part of the one around them."""
     for count in 3, 40:
-        text = "export data $cell = { w 0 }\nfunction $wrap0(w %x) {\n@start\nstorew %x, $cell\ncall $exit(w 0)\nret\n}\n"
+        text = "export data $cell = { w 0 }\n"
+        text += "function $wrap0(w %x) {\n@start\nstorew %x, $cell\ncall $exit(w 0)\nret\n}\n"
         text += "".join(f"function $wrap{n + 1}(w %x) {{\n@start\ncall $wrap{n}(w %x)\nret\n}}\n" for n in range(count))
         text += f"export function w $main(w %x) {{\n@start\ncall $wrap{count}(w %x)\nret 0\n}}\n"
         frames = frames_in(debug(work, "nest.ssa:5", "bt", work.write("nest.ssa", text), "-g"))

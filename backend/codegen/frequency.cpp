@@ -10,8 +10,6 @@
 namespace qbecc {
 namespace {
 
-constexpr float turns_of_a_loop = 8;
-constexpr float turns_of_a_remainder = 3;
 constexpr float lowest_frequency = 1e-4F;
 constexpr float highest_frequency = 1e7F;
 
@@ -23,7 +21,15 @@ constexpr float to_call = 0.5F;
 constexpr float when_equal = 0.55F;
 constexpr float when_null = 0.35F;
 constexpr float when_negative = 0.3F;
-constexpr float when_unusual = 0.05F;
+constexpr float when_unusual = 0.8F;
+
+float turns_of_loop(const Inst& latch) {
+    switch (hint_of(latch)) {
+    case BranchHint::VectorLatch: return 16;
+    case BranchHint::RemainderLatch: return 5;
+    default: return 8;
+    }
+}
 
 /// Whether one of the name's words is what programs call the reporting of an error.
 bool names_an_error(std::string_view name) {
@@ -120,9 +126,8 @@ private:
         float frequency = facts_[block].inflow;
         if (info.loop != none<MachineLoop> && out_.loops[info.loop].header == block) {
             entries_[info.loop] = frequency;
-            const Inst& latch = function_[function_.terminator(
-                source_of(static_cast<MachineBlock>(raw(out_.loops[info.loop].end) - 1)))];
-            frequency *= hint_of(latch) == BranchHint::RemainderLatch ? turns_of_a_remainder : turns_of_a_loop;
+            Block bottom = loops_.nested_order[raw(out_.loops[info.loop].end) - 1];
+            frequency *= turns_of_loop(function_[function_.terminator(bottom)]);
         }
         info.frequency = std::clamp(frequency, lowest_frequency, highest_frequency);
 
@@ -136,7 +141,7 @@ private:
                     edge.frequency *= static_cast<float>(out_.successors(edge.to).size());
         }
         if (hint_of(last) == BranchHint::Likely) edges[1].frequency = to_failure;
-        if (hint_of(last) == BranchHint::Usual) edges[1].frequency = edges[0].frequency * when_unusual;
+        if (hint_of(last) == BranchHint::Unusual) edges[0].frequency = edges[1].frequency * when_unusual;
         float total = 0;
         for (const MachineEdge& edge : edges) total += edge.frequency;
         for (MachineEdge& edge : edges) {

@@ -77,12 +77,9 @@ private:
 /// A branch and a phi. Masks would be shorter, but would hide which object an address belongs to.
 void expand_select(Function& function, Value select) {
     Inst inst = function[select];
-    Location location = function.location_of(select);
     Block head = function.block_of(select);
-    Block tail = function.split_block(select);
-    function.append(head, Inst::make(Op::Branch, Type::None, inst.args[0]), location);
-    function.add_edge(head, tail);
-    function.add_edge(head, tail);
+    Block tail = function.split_with_jump(select);
+    function.add_branch(head, Inst::make(Op::Branch, Type::None, inst.args[0]), tail);
     function.split_edge(head, 0);
     function[select] = function.listed(Op::Phi, inst.type, std::span(inst.args).subspan(1));
 }

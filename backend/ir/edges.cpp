@@ -111,6 +111,14 @@ Block Function::split_block(Value position) {
     return tail;
 }
 
+Block Function::split_with_jump(Value position) {
+    Block head = block_of(position);
+    Block tail = split_block(position);
+    append(head, Inst::make(Op::Jump, Type::None), location_of(position));
+    add_edge(head, tail);
+    return tail;
+}
+
 void Function::keep_only_successor(Block block, uint32_t position) {
     swap_successors(block, 0, position);
     while (successors(block).size() > 1) remove_edge(block, blocks_[block].successors.count - 1);

@@ -221,6 +221,14 @@ public:
     void move_successors(Block from, Block to);
     /// Moves `position`, what follows it and the successors to a new block. The old one is left without a terminator.
     Block split_block(Value position);
+    /// The same, but the old one jumps to the new.
+    Block split_with_jump(Value position);
+    /// Puts a `Branch` in the place of a block's jump, with `other` as its second successor. The result is as for
+    /// `add_edge`.
+    uint32_t add_branch(Block block, Inst branch, Block other) {
+        insts_[terminator(block)] = branch;
+        return add_edge(block, other);
+    }
     /// Replaces the terminator by a jump along the edge at `position`.
     void keep_only_successor(Block block, uint32_t position);
     /// Removes a block's instructions and outgoing edges.

@@ -9,7 +9,7 @@ namespace qbecc {
 enum class BranchHint : uint8_t {
     None,
     Likely,         ///< its condition is all but never zero
-    Usual,          ///< its condition is nonzero more often than not
+    Unusual,        ///< its condition is zero a little more often than not
     VectorLatch,    ///< it repeats a loop that the vectoriser made
     RemainderLatch, ///< it repeats a loop that as a rule has only the few turns that a vector loop left
 };

@@ -8,6 +8,11 @@
 namespace qbecc {
 namespace {
 
+/// How other languages spell the base types.
+constexpr std::pair<std::string_view, const char*> foreign_types[] = {{"i32", "w"},   {"int", "w"}, {"i64", "l"},
+                                                                      {"long", "l"},  {"ptr", "l"}, {"f32", "s"},
+                                                                      {"float", "s"}, {"f64", "d"}, {"double", "d"}};
+
 bool returns_twice(std::string_view name) {
     return name.ends_with("setjmp") || name == "vfork" || name == "getcontext";
 }
@@ -87,6 +92,9 @@ private:
                           "w"};
         if (word.size() > 1 && word[1] == '$')
             throw Problem{location, "expected a space after the type", join(word[0], ' ', word.substr(1))};
+        for (auto [foreign, letter] : foreign_types)
+            if (word == foreign)
+                throw Problem{location, join("unknown type '", word, "'; write '", letter, '\''), letter};
         cursor_.fail_expecting("a type ('w', 'l', 's', 'd' or ':name')");
     }
 
@@ -148,6 +156,12 @@ private:
                           symbol.location, "it is defined here"};
     }
 
+    [[noreturn]] void fail_for_missing_type(std::string_view likely) const {
+        std::string typed = join(likely, leading_token(cursor_.rest()));
+        throw Problem{cursor_.location(), join("a type comes before each argument or parameter, as in ", quote(typed)),
+                      typed};
+    }
+
     /// Reads `(type x, ..., type y)` into `abi_types_`, with `read_element` for each x. Returns the named count.
     template <class Read> uint32_t read_typed_list(Read read_element) {
         uint32_t named_count = Signature::not_variadic;
@@ -164,6 +178,8 @@ private:
                 if (is_environment && has_environment) throw Problem{location, "there can be only one 'env'"};
                 if (abi_types_.size() == limits::arguments)
                     throw Problem{location, join("the arguments are past the limit of ", limits::arguments)};
+                if (char next = cursor_.peek(); !is_environment && (next == '%' || next == '$' || cursor_.at_integer()))
+                    fail_for_missing_type(next == '$' ? "l " : "w ");
                 has_environment |= is_environment;
                 abi_types_.push(is_environment ? AbiType{.type = Type::Long, .is_environment = true} : read_abi_type());
                 read_element(abi_types_.back().type);
@@ -230,6 +246,8 @@ private:
         if (!is(NameStart, cursor_.peek())) cursor_.fail_expecting("an instruction");
         Name word = cursor_.read_word();
         const Mnemonic* mnemonic = find_mnemonic(word);
+        if (!mnemonic && cursor_.peek() == ':')
+            throw Problem{location, join("a label is written ", quote(word.text, "@"), ", with no ':'")};
         if (!mnemonic) throw unknown_mnemonic(word.text, location);
         return *mnemonic;
     }

@@ -285,6 +285,15 @@ private:
         }
     }
 
+    [[noreturn]] void fail_on_data_type() {
+        char first = next().peek();
+        if (first != '"' && first != '$' && !next().at_integer())
+            next().fail_expecting("one of 'b', 'h', 'w', 'l', 's', 'd' and 'z'");
+        throw Problem{next().location(), join("each field of data starts with its type, as in ",
+                                              first == '$' ? "'l $name'" : "'b \"text\", b 0'",
+                                              "; items of one type are separated by spaces alone")};
+    }
+
     void read_data_field(Data& datum) {
         Location location = next().location();
         if (next().accept_word("z")) {
@@ -292,7 +301,7 @@ private:
             while (next().at_integer() && datum.size <= limits::object_size);
         } else {
             unsigned size = scalar_size(Cursor(next()).read_word().text);
-            if (size == 0) next().fail_expecting("one of 'b', 'h', 'w', 'l', 's', 'd' and 'z'");
+            if (size == 0) fail_on_data_type();
             next().skip(1);
             if (!read_data_item(datum, size)) next().fail_expecting("a number, a string or a symbol");
             while (read_data_item(datum, size)) {

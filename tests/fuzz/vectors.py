@@ -1,5 +1,5 @@
-"""Loops for the vectoriser: element-wise arithmetic of mixed widths, over arrays that overlap each other, the cells that
-the loop reads, and its bound."""
+"""Loops for the vectoriser: element-wise arithmetic of mixed widths, over arrays that may overlap each other, the
+cells that the loop reads, and its bound."""
 
 from collections.abc import Callable
 
@@ -89,7 +89,8 @@ class Turn:
         return self.compare(self.base, self.leaf(), self.side(0))
 
     def extreme(self, base: str, one: str, other: str) -> str:
-        return choose(self.body, base, self.compare(base, *self.dice.shuffled([one, other])), lambda: one, lambda: other)
+        test = self.compare(base, *self.dice.shuffled([one, other]))
+        return choose(self.body, base, test, lambda: one, lambda: other)
 
     def real(self, depth: int) -> str:
         dice, base = self.dice, self.float.base
@@ -101,7 +102,8 @@ class Turn:
         left, right = self.real(depth - 1), constant(dice, base) if dice.chance(0.3) else self.real(depth - 2)
         if kind < 0.3:
             return self.extreme(base, left, right)
-        return self.body.let(base, f"neg {left}" if kind < 0.4 else f"{dice.pick('add sub mul div'.split())} {left}, {right}")
+        operation = dice.pick("add sub mul div".split())
+        return self.body.let(base, f"neg {left}" if kind < 0.4 else f"{operation} {left}, {right}")
 
     def store(self) -> None:
         if self.size == self.float.size and self.dice.chance(0.3):
@@ -116,16 +118,17 @@ class Turn:
         term = self.integer(self.dice.between(0, 2))
         if operation == "extreme":
             return self.extreme(self.base, total, term)
+        step = f"{operation} {total}, {term}"
         if self.dice.chance(0.25):
-            return choose(self.body, self.base, self.test(), lambda: self.let(f"{operation} {total}, {term}"), lambda: total)
-        return self.let(f"{operation} {total}, {term}")
+            return choose(self.body, self.base, self.test(), lambda: self.let(step), lambda: total)
+        return self.let(step)
 
 
 def check_bounds(turn: Turn) -> None:
     """A test of the counter that leaves the loop, sooner or later or never."""
     body, dice, counter = turn.body, turn.dice, turn.counter
     near = signed(dice.pick([*counter.values[-12:], *counter.values[:1], 0]) + dice.pick((0, 0, 1, 9, -9, 50)), 64)
-    index = counter.name if dice.chance(0.6) else body.let(counter.base, f"add {counter.name}, {dice.pick((1, -1, -4))}")
+    index = body.let(counter.base, f"add {counter.name}, {dice.pick((0, 0, 0, 0, 1, -1, -4))}")
     limit = dice.pick((near, disguised(body, counter.base, near), body.let(counter.base, f"loadub {turn.cell()}")))
     name = dice.pick(("ult", "ult", "ult", "slt", "ne", *INTEGER_CONDITIONS))
     (passed,) = body.labels("passed")

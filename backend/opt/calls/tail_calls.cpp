@@ -137,9 +137,8 @@ private:
 
     /// Each parameter turns into a phi where it stands, so its users need no change.
     void open_loop() {
-        header_ = function_.split_block(function_.first_after_phis(Function::entry));
-        Value jump = function_.append(Function::entry, Inst::make(Op::Jump, Type::None), function_.location);
-        function_.add_edge(Function::entry, header_);
+        header_ = function_.split_with_jump(function_.first_after_phis(Function::entry));
+        Value jump = function_.terminator(Function::entry);
         parameters_.resize(function_.parameters(function_.signature).size(), none<Value>);
         for (Value value : function_.instructions(Function::entry)) {
             if (value == jump) break;

@@ -101,8 +101,7 @@ private:
         Block body = function_.split_edge(before, 0);
         Block after = function_.split_edge(body, 0);
         auto branch = [&](Block block, Value condition, Block other) {
-            function_[function_.terminator(block)] = Inst::make(Op::Branch, Type::None, condition);
-            return function_.add_edge(block, other);
+            return function_.add_branch(block, Inst::make(Op::Branch, Type::None, condition), other);
         };
         if (!function_.is_constant(is_needed)) branch(before, is_needed, after);
 

@@ -158,10 +158,9 @@ private:
             if (is_integer(function_.type_of(phi))) motions_.keep_range(phi);
         Block preheader = loop_->entry.block;
         uint32_t old_arrival = loop_->arrival(loop_->entry);
-        uint32_t arrival = function_.add_edge(preheader, header_);
+        uint32_t arrival = function_.add_branch(preheader, hinted_branch(guard, BranchHint::Likely), header_);
         for (Value phi : function_.phis(header_))
             function_.operands(phi)[arrival] = function_.operands(phi)[old_arrival];
-        function_[function_.terminator(preheader)] = hinted_branch(guard, BranchHint::Likely);
         header_ = duplicator_.duplicate_loop(loop_->blocks(), {preheader, 0});
         latch_ = duplicator_.in_copy(latch_);
     }

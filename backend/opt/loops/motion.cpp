@@ -260,6 +260,25 @@ Motions::SureRepeats Motions::sure_repeats() {
     return sure_passes({exit_->counter.start, exit_->counter.step, exit_->offset}, exit_->condition, bound());
 }
 
+// As if the exit's test were also made before the first turn. As a rule it was, so the condition folds.
+Motions::SureRepeats Motions::sure_turns() {
+    if (!heads_for_bound()) return {};
+    auto earlier =
+        static_cast<int64_t>(static_cast<uint64_t>(exit_->offset) - function_[exit_->counter.step].integer());
+    return sure_passes({exit_->counter.start, exit_->counter.step, earlier}, exit_->condition, bound());
+}
+
+Value Motions::test_on_entry(Condition relation, Value left, Value right) {
+    Value test = build.compare(relation, left, right);
+    const Inst inst = function_[test];
+    if (inst.op != Op::Compare) return test;
+    bool is_with_zero = function_.is_constant(inst.args[1]) && function_[inst.args[1]].bits() == 0;
+    const Guards& guards = ranges_.guards();
+    std::optional<bool> outcome = guards.outcome(inst.condition(), inst.args[0],
+                                                 is_with_zero ? none<Value> : inst.args[1], guards.at(loop_->header));
+    return outcome ? function_.constant(Type::Word, *outcome) : test;
+}
+
 // A value that moves away from its limit passes until it wraps.
 Motions::SureRepeats Motions::sure_passes(const Motion& motion, Condition relation, Value limit) {
     if (!function_.is_constant(motion.step) || relation == Condition::Equal) return {};
@@ -277,7 +296,7 @@ Motions::SureRepeats Motions::sure_passes(const Motion& motion, Condition relati
     Value gap = step > 0 ? build.make(Op::Subtract, end, first) : build.make(Op::Subtract, first, end);
     return {build.reinterpret(Type::Long, build.make(Op::ShiftRight, gap, std::countr_zero(stride))),
             relation == Condition::NotEqual ? function_.constant(Type::Word, 1)
-                                            : build.compare(relation, first, limit)};
+                                            : test_on_entry(relation, first, limit)};
 }
 
 /// The turns after the first that a countable loop would take if its counter could not wrap. It is negative if the test

@@ -59,6 +59,8 @@ public:
         Value condition = none<Value>;
     };
     SureRepeats sure_repeats();
+    /// The same for the turns that the loop is sure to run.
+    SureRepeats sure_turns();
     /// The same for the turns, from the first on, in which a moving value stands in a relation to an invariant.
     SureRepeats sure_passes(const Motion& motion, Condition relation, Value limit);
 
@@ -92,6 +94,7 @@ private:
     bool heads_for_bound() const;
     bool is_countable() const;
     Value bound();
+    Value test_on_entry(Condition relation, Value left, Value right);
     Value distance(Value from, Value to);
     bool is_counted_exactly();
     Value repeats();

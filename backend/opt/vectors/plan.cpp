@@ -12,7 +12,7 @@ constexpr uint32_t max_checks = 6;
 constexpr uint32_t max_watched = 3;
 constexpr unsigned least_turns = 4;    ///< that repay entering the vector loop,
 constexpr unsigned least_tested = 8;   ///< and the costlier conditions too
-constexpr unsigned measured_bits = 31; ///< of a number of turns, such that no stream's length wraps
+constexpr unsigned measured_bits = 32; ///< of a number of turns, such that no stream's length wraps
 
 /// Whether the operation can be in a vector loop, or in the computation of a loop's addresses and bounds.
 bool may_be_in_loop(const Inst& inst) {
@@ -62,7 +62,7 @@ void Surroundings::analyse() {
 VectorPlan::VectorPlan(Function& function, const LoopShape& loop, Motions& motions, Arena& scratch)
     : last_old(function.previous(function.terminator(loop.entry.block))), steady(function, loop, scratch),
       streams(function, motions, scratch), reductions(scratch), watched(scratch), leaving(scratch), conditions(scratch),
-      function_(function), loop_(loop), motions_(motions), scratch_(scratch), checks_(scratch) {}
+      function_(function), loop_(loop), motions_(motions), scratch_(scratch), limits_(scratch) {}
 
 bool VectorPlan::survey(Surroundings& surroundings) {
     if (!loop_.exit_test()) return false;
@@ -78,8 +78,6 @@ bool VectorPlan::survey(Surroundings& surroundings) {
     for (Block block : loop_.blocks())
         for (Value value : function_.instructions(block))
             if (!visit(value)) return false;
-    repeats_ = motions_.sure_repeats();
-    if (repeats_.count == none<Value>) return false;
     if (Value bound = motions_.exit_test()->bound; bound != none<Value>) watched.push(bound);
     for (Block block : loop_.blocks())
         if (block != loop_.latch.block && loop_.leaves(block) && !add_check(block)) return false;
@@ -90,7 +88,8 @@ bool VectorPlan::survey(Surroundings& surroundings) {
     steady.suspend([&] { surroundings.analyse(); });
     streams.find_objects(surroundings.aliases());
     find_leaving(surroundings);
-    return true;
+    limits_.push(may_finish ? motions_.sure_turns() : motions_.sure_repeats());
+    return limits_.back().count != none<Value>;
 }
 
 bool VectorPlan::visit(Value value) {
@@ -109,7 +108,7 @@ bool VectorPlan::visit(Value value) {
 
 /// A way out of the middle of the loop must depend on invariants alone, or hold a moving value against one.
 bool VectorPlan::add_check(Block block) {
-    if (checks_.size() == max_checks) return false;
+    if (limits_.size() == max_checks) return false;
     Value condition = function_[function_.terminator(block)].args[0];
     Inst test = function_[condition];
     if (test.op != Op::Compare || loop_.is_invariant(condition))
@@ -125,14 +124,14 @@ bool VectorPlan::add_check(Block block) {
     watched.push(right);
     if (loop_.is_invariant(left)) {
         watched.push(left);
-        checks_.push({.condition = motions_.build.compare(passes, left, right)});
+        limits_.push({.condition = motions_.build.compare(passes, left, right)});
         return true;
     }
     const Motion* motion = motions_.of(left);
     if (motion == nullptr) return false;
     needs_guard_ |= motion->is_guarded;
-    checks_.push(motions_.sure_passes(*motion, passes, right));
-    return checks_.back().count != none<Value>;
+    limits_.push(motions_.sure_passes(*motion, passes, right));
+    return limits_.back().count != none<Value>;
 }
 
 // A value that leaves by a check could meet the vector loop's result only where the ways out join, so then none may.
@@ -142,7 +141,7 @@ void VectorPlan::find_leaving(const Surroundings& surroundings) {
             if (!surroundings.leaves_its_loop(value)) continue;
             leaving.push(value);
             const Motion* motion = motions_.of(value);
-            may_finish &= checks_.empty() &&
+            may_finish &= limits_.empty() &&
                           ((motion != nullptr && !motion->is_guarded) || steady.twin_of(value) != none<Value> ||
                            std::ranges::count(reductions, value, &Reduction::next) != 0);
         }
@@ -152,17 +151,20 @@ void VectorPlan::find_leaving(const Surroundings& surroundings) {
 bool VectorPlan::count_turns(unsigned lanes) {
     Folder& before = motions_.build;
     conditions.clear();
-    conditions.push(repeats_.condition);
-    turns = before.make(Op::Add, repeats_.count, may_finish ? 1 : 0);
-    for (auto [count, condition] : checks_) {
+    turns = none<Value>;
+    for (auto [count, condition] : limits_) {
         conditions.push(condition);
-        if (count != none<Value>) turns = before.select(before.compare(Condition::Below, count, turns), count, turns);
+        if (count == none<Value>) continue;
+        turns =
+            turns == none<Value> ? count : before.select(before.compare(Condition::Below, count, turns), count, turns);
     }
     bool needs_lengths = streams.needs_lengths();
     bool is_guarded = needs_guard_ || streams.is_guarded();
-    turns = before.make(Op::And, turns, low_mask(needs_lengths ? measured_bits : 64) & ~uint64_t{lanes - 1});
+    if (needs_lengths) turns = before.make(Op::And, turns, low_mask(measured_bits));
     unsigned least = std::max(lanes, is_guarded || needs_lengths ? least_tested : least_turns);
-    conditions.push(before.compare(Condition::AboveEqual, turns, function_.constant(Type::Long, least)));
+    is_long_enough = before.compare(Condition::AboveEqual, turns, function_.constant(Type::Long, least));
+    conditions.push(is_long_enough);
+    turns = before.make(Op::And, turns, ~uint64_t{lanes - 1});
     steady.add_conditions(before, conditions);
     if (!streams.add_conditions(lanes, turns, conditions)) return false;
     if (is_guarded) conditions.push(motions_.build_guard());

@@ -49,6 +49,7 @@ public:
     unsigned least_lane_size = 1;
     // From `count_turns`.
     Value turns{};          ///< of the original loop that the vector loop takes: a long
+    Value is_long_enough{}; ///< one of the conditions
     List<Value> conditions; ///< words that must be nonzero, in the order in which they were made
 
 private:
@@ -60,8 +61,7 @@ private:
     const LoopShape& loop_;
     Motions& motions_;
     Arena& scratch_;
-    Motions::SureRepeats repeats_;
-    List<Motions::SureRepeats> checks_; ///< how many turns pass each; no count if all do
+    List<Motions::SureRepeats> limits_; ///< how many turns pass each check, with no count if all do; and then the exit
     bool needs_guard_ = false;
 };
 

@@ -66,21 +66,6 @@ private:
         return block;
     }
 
-    /// Ends a block just before `position`, with a jump to the rest of it.
-    Block split_before(Value position) {
-        Block head = function_.block_of(position);
-        Block rest = function_.split_block(position);
-        function_.append(head, Inst::make(Op::Jump, Type::None), function_.location_of(position));
-        function_.add_edge(head, rest);
-        return rest;
-    }
-
-    /// Makes a block go on to its successor only if the condition is nonzero, and else to `other`.
-    void add_branch(Block block, Value condition, BranchHint hint, Block other) {
-        function_[function_.terminator(block)] = hinted_branch(condition, hint);
-        function_.add_edge(block, other);
-    }
-
     /// Returns how many turns of the original were done, as seen from `after`.
     Value close_loop(Block body, Block after, const Lanes& lanes) {
         Value end = function_.terminator(body);
@@ -91,10 +76,12 @@ private:
         function_.operands(lanes.position()).back() = next;
         for (Value cell : plan_.watched) {
             Value is_same = add(Inst::compare(Condition::Equal, add(function_[cell]), cell));
-            add_branch(std::exchange(body, split_before(end)), is_same, BranchHint::Likely, after);
+            function_.add_branch(std::exchange(body, function_.split_with_jump(end)),
+                                 hinted_branch(is_same, BranchHint::Likely), after);
         }
         Value length = motions_.build.make(Op::Multiply, plan_.turns, step);
-        add_branch(body, add(Inst::compare(Condition::NotEqual, next, length)), BranchHint::VectorLatch, after);
+        function_.add_branch(
+            body, hinted_branch(add(Inst::compare(Condition::NotEqual, next, length)), BranchHint::VectorLatch), after);
         if (plan_.watched.empty()) return plan_.turns;
         Folder there(function_, context_.target, function_.terminator(after));
         // Through a phi, or the folder would reach back to the old position and keep it in a register of its own.
@@ -114,10 +101,10 @@ private:
         return build.make(Op::Add, build.make(Op::Add, motion.base, travel), motion.offset);
     }
 
-    /// Whether the original would go round again after the turn.
-    Value test_after(Value turn, Lanes& lanes, Folder& build) {
+    /// Whether the original would go on to the turn, at the start of which its counter has this value.
+    Value test_before(Value counter, Folder& build) {
         const ExitTest& exit = *motions_.exit_test();
-        Value tested = build.make(Op::Add, value_in_turn(exit.counter.phi, turn, lanes, build), exit.offset);
+        Value tested = build.make(Op::Add, counter, exit.offset - function_[exit.counter.step].bits());
         Value zero = function_.constant(function_.type_of(tested), 0);
         return build.compare(exit.condition, tested, exit.bound == none<Value> ? zero : exit.bound);
     }
@@ -126,12 +113,13 @@ private:
         Folder there(function_, context_.target, function_.terminator(after));
         Value last_turn = there.make(Op::Add, turns, UINT64_MAX);
         Value always = function_.constant(Type::Word, 1);
-        Value goes_on = plan_.may_finish ? test_after(last_turn, lanes, there) : always;
+        List<Outcome> resumed(context_.scratch);
+        for (Value phi : function_.phis(loop_.header)) resumed.push({phi, value_in_turn(phi, turns, lanes, there)});
+        Value counter = std::ranges::find(resumed, motions_.exit_test()->counter.phi, &Outcome::value)->result;
+        Value goes_on = plan_.may_finish ? test_before(counter, there) : always;
         List<Outcome> leaving(context_.scratch);
         for (Value value : plan_.leaving)
             if (goes_on != always) leaving.push({value, value_in_turn(value, last_turn, lanes, there)});
-        List<Outcome> resumed(context_.scratch);
-        for (Value phi : function_.phis(loop_.header)) resumed.push({phi, value_in_turn(phi, turns, lanes, there)});
         plan_.steady.restore();
 
         uint32_t entry = loop_.arrival(loop_.entry);
@@ -154,12 +142,16 @@ private:
         Block resume = function_.split_edge(block, 0);
         Block declined = function_.split_edge(block, 0);
         function_.redirect_edge(block, 0, setup);
-        block = split_before(plan_.last_old == none<Value> ? function_.first(block) : function_.next(plan_.last_old));
+        block = function_.split_with_jump(plan_.last_old == none<Value> ? function_.first(block)
+                                                                        : function_.next(plan_.last_old));
         for (Value condition : plan_.conditions) {
             if (function_.is_constant(condition)) continue;
-            Block rest = split_before(function_.block_of(condition) == block ? function_.next(condition)
-                                                                             : function_.first(block));
-            add_branch(std::exchange(block, rest), condition, BranchHint::Usual, declined);
+            Block rest = function_.split_with_jump(function_.block_of(condition) == block ? function_.next(condition)
+                                                                                          : function_.first(block));
+            function_.add_branch(
+                std::exchange(block, rest),
+                hinted_branch(condition, condition == plan_.is_long_enough ? BranchHint::Unusual : BranchHint::Likely),
+                declined);
         }
         return resume;
     }
@@ -167,7 +159,7 @@ private:
     // Values have no lists of their users. So each one that leaves becomes the join's phi, and the loop gets a copy.
     void add_join(Block after, Value goes_on, std::span<const Outcome> leaving) {
         Block join = function_.split_edge(loop_.latch.block, 1 - loop_.latch.position);
-        add_branch(after, goes_on, BranchHint::None, join);
+        function_.add_branch(after, hinted_branch(goes_on, BranchHint::None), join);
         for (auto [value, result] : leaving) {
             Value copy = function_.insert_before(value, function_[value]);
             for (Block block : loop_.blocks())
