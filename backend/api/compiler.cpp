@@ -107,10 +107,13 @@ std::vector<LinkSymbol> list_symbols(std::span<const Source> sources) {
     with_program(sources, {}, [&](const Program& program, Problems&) {
         LineMap lines(program.map);
         Pool<Symbol, uint8_t> is_used = program.reachable_symbols(true);
-        for (Symbol symbol : program.module.symbols.indices())
-            if (const SymbolInfo& info = program.module.symbols[symbol]; is_used[symbol])
-                symbols.push_back({std::string(program.usage[symbol].written_name), link_kind_of(info),
-                                   info.is_exported, lines.place_of(info.location)});
+        for (Symbol symbol : program.module.symbols.indices()) {
+            if (!is_used[symbol]) continue;
+            const SymbolInfo& info = program.module.symbols[symbol];
+            symbols.push_back({std::string(program.usage[symbol].written_name), link_kind_of(info), info.is_exported,
+                               lines.place_of(info.location),
+                               info.kind == SymbolKind::Data ? program.module.data[info.definition].size : 0});
+        }
         return true;
     });
     return symbols;

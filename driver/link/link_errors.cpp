@@ -45,6 +45,28 @@ void explain_duplicate(const std::string& name, Mentions mentions, Explanation& 
     if (mentions.size() > 1) error.notes.push_back({mentions.front().place, "the first definition is here"});
 }
 
+/// Blames the largest datum, if there is enough data for that to be the cause.
+void explain_reach(std::span<const Source> sources, Explanation& explanation) {
+    constexpr uint64_t mebibyte = 1 << 20;
+    constexpr uint64_t least_suspect = 1536 * mebibyte;
+    uint64_t total = 0;
+    LinkSymbol largest;
+    for (const Source& source : sources) {
+        for (LinkSymbol& symbol : list_symbols({&source, 1})) {
+            total += std::min(symbol.size, UINT64_MAX - total);
+            if (symbol.size > largest.size) largest = std::move(symbol);
+        }
+    }
+    explanation.is_complete &= total >= least_suspect;
+    if (total < least_suspect) return;
+    explanation.errors.push_back(
+        make_error(largest.place,
+                   "the program has " + std::to_string(total / mebibyte) +
+                       " MiB of data, which is past the limit of about 2 GiB that code can reach",
+                   in_il(largest.name) + " is the largest, with " + std::to_string(largest.size / mebibyte) +
+                       " MiB; get such memory from the heap"));
+}
+
 } // namespace
 
 LinkProblems read_linker_messages(std::string_view messages, std::string_view target) {
@@ -63,7 +85,9 @@ LinkProblems read_linker_messages(std::string_view messages, std::string_view ta
         std::string_view message = std::string_view(line).substr(mark + error_mark.size());
         if (size_t end = message.find(": unknown directive: "); end != std::string_view::npos)
             problems.unreadable.emplace_back(message.substr(0, message.rfind(':', end - 1)));
-        problems.has_others |= !take(message, "undefined symbol: ", problems.undefined) &&
+        bool is_out_of_reach = message.find(" out of range") != std::string_view::npos;
+        problems.is_out_of_reach |= is_out_of_reach;
+        problems.has_others |= !is_out_of_reach && !take(message, "undefined symbol: ", problems.undefined) &&
                                !take(message, "duplicate symbol: ", problems.duplicate) &&
                                !message.starts_with("too many errors");
     }
@@ -82,7 +106,9 @@ Explanation explain(const LinkProblems& problems, std::span<const Source> source
                 if (auto found = mentions.find(symbol.name); found != mentions.end())
                     found->second.push_back(std::move(symbol));
 
-    Explanation explanation{.errors = {}, .is_complete = !problems.has_others && !mentions.empty()};
+    Explanation explanation{.errors = {},
+                            .is_complete = !problems.has_others && (!mentions.empty() || problems.is_out_of_reach)};
+    if (problems.is_out_of_reach) explain_reach(sources, explanation);
     for (const std::string& name : problems.duplicate) explain_duplicate(name, mentions[name], explanation);
     for (const std::string& name : problems.undefined) explain_undefined(name, mentions[name], link, explanation);
     for (const std::string& path : problems.unreadable)

@@ -10,7 +10,8 @@ namespace qbecc::driver {
 struct LinkProblems {
     Words undefined;
     Words duplicate;
-    Words unreadable; ///< files that it took for scripts, and could not read as such
+    Words unreadable;             ///< files that it took for scripts, and could not read as such
+    bool is_out_of_reach = false; ///< an address did not fit its place
     bool has_others = false;
 };
 

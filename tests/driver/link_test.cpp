@@ -177,6 +177,13 @@ TEST_F(Link, ASymbolDefinedTwiceShowsBothPlaces) {
     EXPECT_CONTAINS(errors, "main.ssa:1:19: note: the first definition is here");
 }
 
+TEST_F(Link, TooMuchDataIsBlamedOnTheLargestDatum) {
+    write("large.ssa", "export data $large = { z 5000000000 }\nexport data $beyond = { z 4 }\n"
+                       "export function w $main() {\n@start\n%x =w loadw $beyond\nret %x\n}\n");
+    std::string errors = fails({"large.ssa"}, "large.ssa:1:13: error: the program has 4768 MiB of data");
+    EXPECT_LACKS(errors, "relocation");
+}
+
 TEST_F(Link, OtherComplaintsOfTheLinkerComeThrough) {
     fails({"hello.ssa", "-labsent"}, "-labsent");
     write("junk.o", "\177ELF\2\1\1 and then nothing that makes sense");

@@ -181,6 +181,15 @@ TEST_P(CrossToolchain, LinksDebiansCLibraryOrSaysHowToGetOne) {
         EXPECT_EQ(attempt({target, option, "number.ssa", "--exec"}).status, 42) << option;
 }
 
+TEST_P(CrossToolchain, RefusesDataThatCodeCannotReach) {
+    std::string target = std::string("--target=") + GetParam() + "-linux-gnu";
+    write("small.ssa", "export function w $main() {\n@start\nret 0\n}\n");
+    if (attempt({target, "--runtime=tiny", "small.ssa"}).status != 0) GTEST_SKIP() << "no tools for " << GetParam();
+    write("large.ssa", "export data $large = { z 5000000000 }\nexport data $beyond = { z 4 }\n"
+                       "export function w $main() {\n@start\n%x =w loadw $beyond\nret %x\n}\n");
+    fails({target, "--runtime=tiny", "large.ssa"}, "large.ssa:1:13: error: the program has 4768 MiB of data");
+}
+
 INSTANTIATE_TEST_SUITE_P(, CrossToolchain, testing::Values("riscv64", "aarch64", "loongarch64"),
                          [](const auto& info) { return info.param; });
 

@@ -43,7 +43,8 @@ struct LinkSymbol {
     std::string name;
     Kind kind = Kind::Undefined;
     bool is_exported = false;
-    Place place; ///< of the definition, or else of the first use
+    Place place;       ///< of the definition, or else of the first use
+    uint64_t size = 0; ///< of a datum, in bytes
 };
 
 /// Every symbol that the sources define or use, bar the library definitions that go unused. It reads no more of a
