@@ -139,8 +139,9 @@ void Amd64Selector::select_store(Value store) {
     const Inst& inst = at(store);
     const Inst& stored = at(inst.args[1]);
     MachineInst& made = emit(Store, inst.access_size(), no_register);
-    int64_t number = sign_extend(stored.bits(), 8 * inst.access_size());
-    if (stored.op == Op::Constant && fits_signed(number, 32))
+    bool is_constant = stored.op == Op::Constant;
+    int64_t number = is_constant ? sign_extend(stored.bits(), 8 * inst.access_size()) : 0;
+    if (is_constant && fits_signed(number, 32))
         made.immediate = number;
     else
         made.inputs[0] = (*this)(inst.args[1]);
