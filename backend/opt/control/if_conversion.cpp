@@ -30,12 +30,16 @@ public:
         Block join = arms[0].arrival.block;
         if (join != arms[1].arrival.block || join == head) return false;
         uint32_t work = cost_of(arms[0], jump) + cost_of(arms[1], jump);
+        bool is_descent = work > max_cost && chooses_field(head, arms);
+        if (is_descent) work = 2;
         if (work > max_cost) return false;
         uint32_t cost = work + cost_of_selects(arms);
         if (cost > max_cost || (cost > 1 && looks_predictable(function_[jump].args[0], head))) return false;
 
         if (keeps_record(function_[jump].args[0], head, arms) || steers_dispatch(arms)) return false;
 
+        Folder build(function_, context_.target, jump);
+        if (is_descent) merge_loads(build, function_[jump].args[0], arms);
         for (const Arm& arm : arms) {
             if (arm.block == none<Block>) continue;
             for (Value value : function_.instructions(arm.block)) {
@@ -44,7 +48,6 @@ public:
                 function_.insert_before(jump, value);
             }
         }
-        Folder build(function_, context_.target, jump);
         for (Value phi : function_.phis(join)) {
             Value chosen = build.select(function_[jump].args[0], operand(phi, arms[0]), operand(phi, arms[1]));
             for (const Arm& arm : arms) function_.operands(phi)[arm.arrival.position] = chosen;
@@ -130,6 +133,38 @@ private:
             earlier = function_.previous(earlier);
         }
         return false;
+    }
+
+    /// The load that is all of an arm, or `none`.
+    Value only_load(const Arm& arm) const {
+        if (arm.block == none<Block>) return none<Value>;
+        Value last = function_.previous(function_.terminator(arm.block));
+        if (last == none<Value> || function_.previous(last) != none<Value>) return none<Value>;
+        return function_[last].op == Op::Load && function_[last].flags == 0 ? last : none<Value>;
+    }
+
+    /// `node = key < node->key ? node->left : node->right`, in a loop that goes from node to node.
+    bool chooses_field(Block head, const std::array<Arm, 2>& arms) const {
+        std::array loads{only_load(arms[0]), only_load(arms[1])};
+        if (loads[0] == none<Value> || loads[1] == none<Value>) return false;
+        Inst moved = function_[loads[0]];
+        moved.set_offset(function_[loads[1]].offset());
+        Block home = function_.block_of(moved.args[0]);
+        Loop innermost = loops_.innermost[head];
+        return moved == function_[loads[1]] && innermost != none<Loop> && home != none<Block> &&
+               loops_.contains(innermost, home);
+    }
+
+    /// Neither load is safe without its branch, but one load at the chosen offset is.
+    void merge_loads(Folder& build, Value condition, const std::array<Arm, 2>& arms) {
+        std::array loads{only_load(arms[0]), only_load(arms[1])};
+        auto offset = [&](Value load) { return function_.constant(Type::Long, int64_t{function_[load].offset()}); };
+        Inst first = function_[loads[0]];
+        Value if_nonzero = offset(loads[0]);
+        Value chosen = build.select(condition, if_nonzero, offset(loads[1]));
+        Value address = build.make(Op::Add, function_.resolve(first.args[0]), chosen);
+        Value merged = build.make(Inst::load(first.type, first.width(), address));
+        for (Value load : loads) function_.replace(load, merged);
     }
 
     /// A test that its loop does not change goes one way throughout, and one for a counter's value does all but once.

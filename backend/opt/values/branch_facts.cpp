@@ -47,10 +47,17 @@ uint32_t BranchFacts::latest(Value subject) {
 }
 
 Range BranchFacts::range(Value value) {
-    uint32_t fact = latest(value);
     Range computed = range_of(function_, value);
-    if (fact == no_fact) return computed;
-    Range both = computed.intersected(facts_[fact].range);
+    Range both = computed;
+    if (uint32_t fact = latest(value); fact != no_fact) both = both.intersected(facts_[fact].range);
+    // What is known of `c` also bounds `c - '0'`, unless that may wrap.
+    const Inst& inst = function_[value];
+    if (inst.op == Op::Add && inst.type == Type::Word && function_.is_constant(inst.args[1])) {
+        if (uint32_t fact = latest(inst.args[0]); fact != no_fact) {
+            Range sum = combined(Op::Add, facts_[fact].range, evident_range(inst.args[1]));
+            if (sum.is_within(Range::of(Type::Word))) both = both.intersected(sum);
+        }
+    }
     return both.is_empty() ? computed : both;
 }
 

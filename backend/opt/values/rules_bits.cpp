@@ -1,5 +1,6 @@
 // The folder's rules for bitwise operations, shifts, extensions, comparisons and selects.
 #include <algorithm>
+#include <tuple>
 
 #include "opt/values/rules.hpp"
 
@@ -385,10 +386,11 @@ Value Rules::select() {
     if ((equals(if_nonzero, 1) && equals(if_zero, 0)) || (equals(if_nonzero, 0) && equals(if_zero, 1)))
         return folder_.reinterpret(
             type_, folder_.compare(equals(if_zero, 0) ? Condition::NotEqual : Condition::Equal, x_, zero));
-    // c ? a + 1 : a  =>  a + c
-    if (Match step = with_constant(if_nonzero, Op::Add);
-        step.operand == if_zero && step.constant == 1 && is(x_, Op::Compare))
-        return become(Op::Add, if_zero, folder_.reinterpret(type_, x_));
+    // c ? a + 1 : a  =>  a + (c != 0)
+    for (auto [raised, kept, when] :
+         {std::tuple{if_nonzero, if_zero, Condition::NotEqual}, std::tuple{if_zero, if_nonzero, Condition::Equal}})
+        if (Match step = with_constant(raised, Op::Add); step.operand == kept && step.constant == 1)
+            return become(Op::Add, kept, folder_.reinterpret(type_, folder_.compare(when, x_, zero)));
     // a == b ? a : b  =>  b
     if (Inst test = at(x_); test.op == Op::Compare && is_equality(test.condition()) &&
                             std::minmax(test.args[0], test.args[1]) == std::minmax(if_nonzero, if_zero))
