@@ -93,7 +93,7 @@ void SteadyValues::reduce_to_cells(List<Value>& values) const {
         return std::ranges::none_of(
             twins_, [&](const Twin& known) { return known.twin == one && function_[known.original].op == Op::Load; });
     };
-    values.resize(static_cast<uint32_t>(std::ranges::remove_if(values, is_no_cell).begin() - values.begin()));
+    values.resize(static_cast<uint32_t>(std::remove_if(values.begin(), values.end(), is_no_cell) - values.begin()));
 }
 
 } // namespace qbecc
