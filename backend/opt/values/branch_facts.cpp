@@ -2,6 +2,8 @@
 // hold in the current block can be dropped for good.
 #include "opt/values/branch_facts.hpp"
 
+#include <bit>
+
 namespace qbecc {
 namespace {
 
@@ -69,6 +71,13 @@ Range BranchFacts::evident_range(Value value) {
     return inst.op == Op::Load || inst.op == Op::Extend ? Range::of(inst.width(), inst.type) : Range::of(inst.type);
 }
 
+unsigned BranchFacts::low_zeros(Value value) {
+    unsigned steps = 0;
+    for (uint32_t fact = latest(value); fact != no_fact && steps++ < chain_limit; fact = facts_[fact].earlier)
+        if (facts_[fact].low_zeros != 0) return facts_[fact].low_zeros;
+    return 0;
+}
+
 std::optional<bool> BranchFacts::outcome(Condition condition, Value left, Value right) {
     unsigned possible = UINT8_MAX;
     unsigned steps = 0;
@@ -98,6 +107,23 @@ void BranchFacts::learn_comparison(Condition condition, Value left, Value right)
     }
     learn(left, condition, right, left_bounds);
     learn(right, mirrored(condition), left, right_bounds);
+    if (condition == Condition::Equal && function_.is_constant(right) && function_[right].bits() == 0)
+        learn_from_zero(left);
+}
+
+/// `(n & 1) == 0` says that `n` is even, and so does `n % 2 == 0`.
+void BranchFacts::learn_from_zero(Value zero) {
+    auto untruncated = [&](Value value) {
+        return function_[value].op == Op::Truncate ? function_[value].args[0] : value;
+    };
+    const Inst& tested = function_[untruncated(zero)];
+    if ((tested.op != Op::And && tested.op != Op::Remainder) || !function_.is_constant(tested.args[1])) return;
+    auto low_half = static_cast<uint32_t>(function_[tested.args[1]].bits());
+    int count = tested.op == Op::And ? std::countr_one(low_half) : std::countr_zero(low_half);
+    Value subject = untruncated(tested.args[0]);
+    if (count == 0 || has(function_[subject].op, OpInfo::Floating)) return;
+    learn(subject, Condition::Equal, none<Value>, evident_range(subject));
+    facts_.back().low_zeros = static_cast<uint8_t>(count);
 }
 
 void BranchFacts::enter(Block block) {

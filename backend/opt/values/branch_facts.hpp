@@ -13,6 +13,8 @@ public:
     /// Moves on to a block, and learns from the branch that leads to it if that is the only way in.
     void enter(Block block);
     Range range(Value value);
+    /// How many of the lowest bits were tested, and found clear.
+    unsigned low_zeros(Value value);
     /// The outcome of a comparison, if an earlier one of the same operands settles it.
     std::optional<bool> outcome(Condition condition, Value left, Value right);
 
@@ -24,6 +26,7 @@ private:
         Value other;
         uint32_t earlier;
         Condition condition;
+        uint8_t low_zeros = 0; ///< of the subject, by this fact alone
     };
     static constexpr uint32_t no_fact = 0;
 
@@ -31,6 +34,7 @@ private:
     Range evident_range(Value value);
     void learn(Value subject, Condition condition, Value other, Range bounds);
     void learn_comparison(Condition condition, Value left, Value right);
+    void learn_from_zero(Value zero);
 
     Function& function_;
     const Dominators& dominators_;

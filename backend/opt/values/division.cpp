@@ -121,17 +121,16 @@ private:
     Folder build_;
 };
 
-// n % 2^k == 0  =>  (n & 2^k - 1) == 0
+// n % 2^k == 0  =>  (n & 2^k - 1) == 0. For a positive remainder, the mask also takes in the sign.
 bool mask_remainder_test(Function& function, Value test) {
     Inst inst = function[test];
     Inst tested = function[inst.args[0]];
     if (tested.op != Op::Remainder || !function.is_constant(tested.args[1])) return false;
-    if (inst.op == Op::Compare &&
-        !(is_equality(inst.condition()) && function.is_constant(inst.args[1]) && function[inst.args[1]].bits() == 0))
-        return false;
+    if (inst.op == Op::Compare && !(is_equality(inst.condition()) && function.is_constant(inst.args[1]))) return false;
+    uint64_t wanted = inst.op == Op::Compare ? function[inst.args[1]].bits() : 0;
     uint64_t divisor = function[tested.args[1]].bits();
-    if (!std::has_single_bit(divisor)) return false;
-    Value mask = function.constant(tested.type, divisor - 1);
+    if (!std::has_single_bit(divisor) || wanted >= divisor) return false;
+    Value mask = function.constant(tested.type, (divisor - 1) | (wanted == 0 ? 0 : sign_bit_of(tested.type)));
     Value masked = function.insert_before(test, Inst::make(Op::And, tested.type, tested.args[0], mask));
     function[test].args[0] = masked;
     return true;

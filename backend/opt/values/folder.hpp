@@ -52,6 +52,8 @@ protected:
     virtual Value place(Inst inst);
     /// What is known of an integer at the current position.
     virtual Range range_here(Value value) { return range_of(function_, value); }
+    /// How many of an integer's lowest bits the branches that lead here have found clear.
+    virtual unsigned low_zeros_here(Value) { return 0; }
     /// The outcome of a comparison, if the branches that lead here settle it.
     virtual std::optional<bool> outcome_here(Condition, Value, Value) { return std::nullopt; }
 

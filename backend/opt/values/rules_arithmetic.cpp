@@ -190,7 +190,7 @@ Value Rules::divide() {
             return become(is_remainder ? Op::RemainderUnsigned : Op::DivideUnsigned, x_, y_);
         // A multiple of the divisor needs no rounding.
         if (!is_remainder && is_constant(y_) && at(y_).integer() > 0 && std::has_single_bit(bits_in(y_)) &&
-            (possible_bits(function_, x_) & (bits_in(y_) - 1)) == 0)
+            (possible_bits(function_, x_) & ~low_mask(folder_.low_zeros_here(x_)) & (bits_in(y_) - 1)) == 0)
             return become(Op::ShiftRightSigned, x_, std::countr_zero(bits_in(y_)));
         return keep;
     }

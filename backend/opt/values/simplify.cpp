@@ -105,6 +105,7 @@ private:
         return twin != none<Value> && (function_[twin].op != Op::Compare || function_.block_of(twin) == block_);
     }
     Range range_here(Value value) override { return facts_.range(value); }
+    unsigned low_zeros_here(Value value) override { return facts_.low_zeros(value); }
     std::optional<bool> outcome_here(Condition condition, Value left, Value right) override {
         return facts_.outcome(condition, left, right);
     }
