@@ -342,23 +342,27 @@ def division(body: Body, base: str, depth: int) -> str:
 def tested_multiple(body: Body, base: str, depth: int) -> str:
     """A division behind a test of the dividend's low bits, which may or may not show it to be exact."""
     dice, value = body.dice, expression(body, base, depth)
-    tested = dice.pick((2, 2, 4, 8, 6))
+    if dice.chance(0.7):  # only a negative dividend can round the wrong way
+        value = body.let(base, f"or {body.let(base, f'xor {value}, {dice.below(8)}')}, -1024")
+    tested = dice.pick((2, 2, 4, 6))
     test = body.let(base, dice.pick((f"rem {value}, {tested}", f"and {value}, {tested - dice.pick((1, 1, 2))}")))
     if dice.chance(0.7):
         test = body.let("w", f"c{dice.pick(('eq', 'ne'))}{base} {test}, {dice.pick((0, 0, 0, 1, 1, 3, -1))}")
-    return choose(body, base, test, *[lambda: body.let(base, f"div {value}, {dice.pick((2, 2, 4, 8))}")] * 2)
+    return choose(body, base, test, *[lambda: body.let(base, f"div {value}, {dice.pick((2, 4, 4, 8))}")] * 2)
 
 
 def field_choice(body: Body, base: str, depth: int) -> str:
     """One of two loads near one address, as in a walk down a tree."""
-    start = body.let("l", f"add {body.module.prefix}table, {body.let('l', f'and {leaf(body, LONG.base)}, 7')}")
-    scalars = [body.dice.pick(INTEGERS[:4] + [SCALARS[base]]) for _ in range(2)]
+    dice, counters = body.dice, body.counters
+    index = convert(body, counters[-1].base, counters[-1].name, "l") if counters else leaf(body, "l")
+    start = body.let("l", f"add {body.module.prefix}table, {body.let('l', f'and {index}, 7')}")
+    scalars = [dice.pick(INTEGERS[:4] + [SCALARS[base]]) for _ in range(2)]
 
     def field() -> str:
-        place = body.let("l", f"add {start}, {body.dice.below(TABLE_REACH - 15)}")
-        return body.let(base, f"{scalars[body.dice.chance(0.2)].load} {place}")
+        place = body.let("l", f"add {start}, {dice.below(TABLE_REACH - 15)}")
+        return body.let(base, f"{dice.pick(scalars).load} {place}")
 
-    return choose(body, base, condition(body, depth), field, field)
+    return choose(body, base, body.let("w", f"cultl {index}, {leaf(body, 'l')}"), field, field)
 
 
 def rotation(body: Body, base: str, depth: int) -> str:
@@ -460,6 +464,6 @@ INTEGER_FORMS: list[tuple[int, Form]] = [
     (10, binary), (4, constant_chain), (2, identity), (3, shift), (4, unary), (3, comparison), (1, related_comparison),
     (2, selection), (3, division), (1, rotation), (1, packed_bytes), (6, load), (1, guarded_load), (3, repetition),
     (1, from_float), (1, bit_field), (1, table_load), (1, merged_fields), (1, product_sum),
-    (1, joined_comparisons), (2, tested_idiom), (1, common_factor), (1, tested_multiple), (1, field_choice),
+    (1, joined_comparisons), (2, tested_idiom), (1, common_factor), (2, tested_multiple), (1, field_choice),
 ]
 FLOAT_FORMS: list[Form] = [*[float_arithmetic] * 6, to_float, to_float, selection, load, repetition]
