@@ -15,10 +15,12 @@ BodyCopier::BodyCopier(const Function& source, Function& target, Arena& scratch)
       operands_(scratch), phis_(scratch) {}
 
 void BodyCopier::describe_as_call_at(Location site) {
-    InlinedCalls& inlined = target_.inlined;
-    outer_call_ = inlined.call_of(site);
-    if (inlined.depth_of(outer_call_) < deepest_described_call)
-        outer_call_ = inlined.add(source_.symbol, inlined.source_of(site), outer_call_);
+    outer_call_ = add_call(source_.symbol, target_.inlined.source_of(site), target_.inlined.call_of(site));
+}
+
+InlinedCall BodyCopier::add_call(Symbol callee, Location site, InlinedCall parent) {
+    bool has_room = target_.inlined.depth_of(parent) < deepest_described_call;
+    return has_room ? target_.inlined.add(callee, site, parent) : parent;
 }
 
 InlinedCall BodyCopier::copy_call(InlinedCall original) {
@@ -26,8 +28,7 @@ InlinedCall BodyCopier::copy_call(InlinedCall original) {
     if (calls_[original] != none<InlinedCall>) return calls_[original];
     const InlinedCalls::Info& info = source_.inlined[original];
     InlinedCall parent = copy_call(info.parent);
-    bool has_room = target_.inlined.depth_of(parent) < deepest_described_call;
-    return calls_[original] = has_room ? target_.inlined.add(info.callee, info.site, parent) : parent;
+    return calls_[original] = add_call(info.callee, info.site, parent);
 }
 
 Location BodyCopier::copy_location(Location original) {

@@ -27,6 +27,7 @@ public:
 private:
     Value copy_instruction(Value original);
     Value copy_floating(Value original);
+    InlinedCall add_call(Symbol callee, Location site, InlinedCall parent);
     InlinedCall copy_call(InlinedCall original);
     Location copy_location(Location original);
 

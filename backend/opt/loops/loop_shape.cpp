@@ -85,12 +85,12 @@ bool LoopShape::leaves(Block block) const {
 
 std::optional<Counter> LoopShape::counter(Value phi) const {
     if (function_[phi].op != Op::Phi || function_.block_of(phi) != header || !is_simple()) return std::nullopt;
-    Value next = function_.operands(phi)[arrival(latch)];
+    Value next = operand_of(phi, latch);
     const Inst& sum = function_[next];
     if (sum.op != Op::Add || !is_integer(sum.type) || (sum.args[0] != phi && sum.args[1] != phi)) return std::nullopt;
     Value step = sum.args[sum.args[0] == phi];
     if (!is_invariant(step)) return std::nullopt;
-    return Counter{phi, function_.operands(phi)[arrival(entry)], step, next};
+    return Counter{phi, operand_of(phi, entry), step, next};
 }
 
 bool LoopShape::has_counter() const {

@@ -52,6 +52,8 @@ public:
     std::optional<ExitTest> exit_test() const;
     /// The position of an edge among the header's predecessors.
     uint32_t arrival(Edge edge) const { return function_.successors(edge.block)[edge.position].position; }
+    /// What a phi of the header takes from that edge.
+    Value operand_of(Value phi, Edge edge) const { return function_.operands(phi)[arrival(edge)]; }
 
     Block header;
     Edge entry{none<Block>, 0}; ///< if there is just one

@@ -10,9 +10,7 @@ namespace {
 constexpr unsigned strip_limit = 4;
 
 Condition unsigned_form(Condition condition) {
-    constexpr unsigned distance = raw(Condition::Below) - raw(Condition::Less);
-    return is_equality(condition) || is_unsigned(condition) ? condition
-                                                            : static_cast<Condition>(raw(condition) + distance);
+    return is_equality(condition) ? condition : with_signedness(condition, false);
 }
 
 } // namespace

@@ -64,9 +64,7 @@ Lane Lanes::lane_for(Type type) {
     return type == Type::Single ? Lane::Single : Lane::Double;
 }
 
-Value Lanes::start_of(const Reduction& reduction) const {
-    return function_.operands(reduction.phi)[loop_.arrival(loop_.entry)];
-}
+Value Lanes::start_of(const Reduction& reduction) const { return loop_.operand_of(reduction.phi, loop_.entry); }
 
 Value Lanes::add_phi(Value start) { return function_.add_phi(body_, function_.type_of(start), start, build_.location); }
 

@@ -68,7 +68,7 @@ bool VectorPlan::survey(Surroundings& surroundings) {
     if (!loop_.exit_test()) return false;
     for (Value phi : function_.phis(loop_.header))
         if (!loop_.counter(phi) && steady.twin_of(phi) == none<Value>)
-            reductions.push({phi, function_.operands(phi)[loop_.arrival(loop_.latch)]});
+            reductions.push({phi, loop_.operand_of(phi, loop_.latch)});
     if (!classify_reductions(function_, loop_.blocks(), reductions, scratch_)) return false;
 
     motions_.open(loop_, true);

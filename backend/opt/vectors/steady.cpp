@@ -13,7 +13,8 @@ SteadyValues::SteadyValues(Function& function, const LoopShape& loop, Arena& scr
     // Rotation leaves a phi of what the test and the body both read. It is steady if its first value is the same.
     uint32_t count = twins_.size();
     for (Value phi : function.phis(loop.header))
-        if (twin_of(operand_of(phi, loop.latch)) != none<Value>) twins_.push({phi, operand_of(phi, loop.entry), false});
+        if (twin_of(loop.operand_of(phi, loop.latch)) != none<Value>)
+            twins_.push({phi, loop.operand_of(phi, loop.entry), false});
     if (twins_.size() != count) visit_body();
 }
 
@@ -33,7 +34,7 @@ void SteadyValues::visit_body() {
 void SteadyValues::add_conditions(Folder& before, List<Value>& conditions) const {
     for (Value phi : function_.phis(loop_.header))
         if (Value first = twin_of(phi); first != none<Value>)
-            conditions.push(before.compare(Condition::Equal, first, twin_of(operand_of(phi, loop_.latch))));
+            conditions.push(before.compare(Condition::Equal, first, twin_of(loop_.operand_of(phi, loop_.latch))));
 }
 
 // A twin may fault only if the first turn is sure to do the same.
@@ -84,7 +85,7 @@ void SteadyValues::reduce_to_cells(List<Value>& values) const {
         for (const Twin& known : twins_) {
             if (known.twin != values[i]) continue;
             if (function_[known.original].op == Op::Phi)
-                need(twin_of(operand_of(known.original, loop_.latch)));
+                need(twin_of(loop_.operand_of(known.original, loop_.latch)));
             else
                 std::ranges::for_each(function_.operands(known.twin), need);
         }

@@ -46,7 +46,6 @@ private:
     };
 
     void exchange_operands();
-    Value operand_of(Value phi, Edge edge) const { return function_.operands(phi)[loop_.arrival(edge)]; }
     void visit_body();
     void visit(Value value, bool follows_store, bool follows_exit);
 
